@@ -1,6 +1,6 @@
 //! The simulator as a [`Device`].
 
-use crate::exec::tally::hottest_atomic;
+use crate::exec::tally::hottest_atomics;
 use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::launch::{Board, Running, lock};
@@ -110,8 +110,9 @@ impl SimDevice {
         self.pool.run(&running);
         let marked = self.pool.runners().flat_map(|runner| runner.bench.tally.footprint.touched());
         let host_pages = host.as_ref().map_or_else(Vec::new, |host| host.pages(marked));
-        let hottest_atomic = hottest_atomic(self.pool.runners().map(|runner| &mut runner.bench.tally));
-        let mut work = Work { hottest_atomic, ..Work::default() };
+        let (hottest_atomic, hottest_atomic_line) =
+            hottest_atomics(self.pool.runners().map(|runner| &mut runner.bench.tally));
+        let mut work = Work { hottest_atomic, hottest_atomic_line, ..Work::default() };
         for runner in self.pool.runners() {
             runner.bench.visits.drain_into(&mut work);
             runner.bench.tally.drain_into(&mut work);

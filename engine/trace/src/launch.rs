@@ -96,6 +96,8 @@ pub struct Work {
     pub load_rounds: u64,
     /// The most atomic lane operations on any one global address.
     pub hottest_atomic: u64,
+    /// Likewise on any one 128-byte line.
+    pub hottest_atomic_line: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! One host thread's counts of a launch's work.
 
-use super::traffic::{Footprint, Traffic};
+use super::traffic::{Footprint, LINE, Traffic};
 use crate::compile::{Category, Code};
 use crate::memory::SECTOR;
 use accscope_trace::Work;
@@ -92,13 +92,15 @@ pub struct Tally {
     pub longest_load_rounds: u64,
 }
 
-/// The most atomic operations on any one address, over all threads.
-pub fn hottest_atomic<'a>(tallies: impl Iterator<Item = &'a mut Tally>) -> u64 {
-    let total = tallies.map(|tally| std::mem::take(&mut tally.atomics_at)).reduce(|mut total, counts| {
-        counts.into_iter().for_each(|(address, count)| *total.entry(address).or_default() += count);
-        total
-    });
-    total.and_then(|total| total.into_values().max()).unwrap_or(0)
+/// The most atomic operations on any one address, and on any one line, over all threads.
+pub fn hottest_atomics<'a>(tallies: impl Iterator<Item = &'a mut Tally>) -> (u64, u64) {
+    let mut counts: Vec<(u64, u64)> = tallies.flat_map(|tally| std::mem::take(&mut tally.atomics_at)).collect();
+    counts.sort_unstable();
+    let hottest = |unit: u64| {
+        let places = counts.chunk_by(|a, b| a.0 / unit == b.0 / unit);
+        places.map(|place| place.iter().map(|(_, count)| count).sum()).max().unwrap_or(0)
+    };
+    (hottest(1), hottest(LINE))
 }
 
 impl Tally {

@@ -6,7 +6,7 @@ use super::runs::Run;
 use crate::memory::{Block, SECTOR};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const LINE: u64 = 128;
+pub const LINE: u64 = 128;
 
 /// Loads, or stores.
 #[derive(Default)]
