@@ -64,7 +64,8 @@ impl Compilation<'_> {
 
     /// The user's flags, after those that make GCC behave as NVIDIA's compilers do.
     pub fn flags(&self) -> Vec<OsString> {
-        let mut flags = vec!["-O2".into(), "-fno-math-errno".into()];
+        // From GCC 13 on, x86 unrolls its small loops, and the device's compiler inherits that for every loop.
+        let mut flags = Vec::from(["-O2", "-fno-math-errno", "-fno-unroll-loops"].map(OsString::from));
         if self.is_fortran() {
             flags
                 .extend(["-ffree-line-length-none", "-fallow-argument-mismatch", "-fcray-pointer"].map(OsString::from));
@@ -274,6 +275,8 @@ impl Compilation<'_> {
         let folder = scratch.join("lowered");
         let mut command = self.on_text(&lowered.text, language, &flags, &folder)?;
         command.args(DEVICE_FLAGS).args(["-pipe", "-o"]).arg(files::absolute(output)?);
+        // It would copy a call in which all lanes must meet into the arms of a branch that they take apart.
+        command.args(changed.then_some("-fno-thread-jumps"));
         command.arg(match self.arguments.stage {
             Stage::Syntax => "-fsyntax-only",
             Stage::Assembly => "-S",

@@ -6,10 +6,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-/// The major versions that the end-to-end tests have passed with.
-pub const KNOWN_GCC_VERSIONS: &[u32] = &[12];
-/// Tried by name when the default compiler cannot build device code.
-const OTHER_GCC_VERSIONS: &[u32] = &[12, 14];
+/// The major versions that the end-to-end tests have passed with. They are tried by name when the default compiler
+/// cannot build device code.
+pub const KNOWN_GCC_VERSIONS: &[u32] = &[12, 14];
 const OLDEST_GCC: u32 = 12;
 
 /// Set for the compiler's process, so that an MPI wrapper that leads back to accscope does not go round for ever.
@@ -93,7 +92,7 @@ impl Compiler {
         }
         // Where the default will not do, a system may have another version beside it.
         Compiler::probe(tool, tool.gcc().as_ref()).or_else(|problem| {
-            let mut others = OTHER_GCC_VERSIONS.iter().map(|major| format!("{}-{major}", tool.gcc()));
+            let mut others = KNOWN_GCC_VERSIONS.iter().map(|major| format!("{}-{major}", tool.gcc()));
             others.find_map(|name| Compiler::probe(tool, name.as_ref()).ok()).ok_or(problem)
         })
     }
