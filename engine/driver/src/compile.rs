@@ -4,7 +4,7 @@ use crate::arguments::{Arguments, Stage, starts_with};
 use crate::compiler::{Compiler, Finished, finish};
 use crate::error::{Cannot, Error, Result};
 use crate::source::{Source, language_flags};
-use crate::{Driver, Tool, files, line_markers};
+use crate::{Driver, Tool, files, line_markers, statics};
 use accscope_abi::Unit;
 use accscope_frontend::{Diagnostics, Form, Language, Lowered};
 use accscope_settings::Settings;
@@ -274,15 +274,17 @@ impl Compilation<'_> {
         let flags: Vec<_> = (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
         let folder = scratch.join("lowered");
         let mut command = self.on_text(&lowered.text, language, &flags, &folder)?;
-        command.args(DEVICE_FLAGS).args(["-pipe", "-o"]).arg(files::absolute(output)?);
-        // It would copy a call in which all lanes must meet into the arms of a branch that they take apart.
-        command.args(changed.then_some("-fno-thread-jumps"));
-        command.arg(match self.arguments.stage {
-            Stage::Syntax => "-fsyntax-only",
-            Stage::Assembly => "-S",
-            _ => "-c",
-        });
-        if self.watch_host && !self.arguments.flags.iter().any(|flag| starts_with(flag, "-fsanitize=")) {
+        let is_watched = self.watch_host && !self.arguments.flags.iter().any(|flag| starts_with(flag, "-fsanitize="));
+        let (output, assembly) = (files::absolute(output)?, scratch.join("host.s"));
+        let checks_statics = is_watched && self.arguments.stage >= Stage::Object && statics::can_be_checked(&flags);
+        command.args(DEVICE_FLAGS).args(["-pipe", "-o"]).arg(if checks_statics { &assembly } else { &output });
+        match self.arguments.stage {
+            Stage::Syntax => command.arg("-fsyntax-only"),
+            Stage::Assembly => command.arg("-S"),
+            _ if checks_statics => command.args(statics::FLAGS),
+            _ => command.arg("-c"),
+        };
+        if is_watched {
             command.args(WATCH_FLAGS).arg(format!("-fasan-shadow-offset={:#x}", accscope_abi::SHADOW_OFFSET));
         }
         if self.is_fortran() {
@@ -293,7 +295,14 @@ impl Compilation<'_> {
             command.arg("-J").arg(files::absolute(modules)?);
             command.args(changed.then_some("-ffree-line-length-none"));
         }
-        finish(&mut command)
+        let mut finished = finish(&mut command)?;
+        if checks_statics && finished.succeeded {
+            files::write(&assembly, statics::add_checks(&files::read(&assembly)?))?;
+            let assembled = finish(self.compiler.command().arg("-c").arg(&assembly).arg("-o").arg(&output))?;
+            finished.succeeded = assembled.succeeded;
+            finished.messages += &assembled.messages;
+        }
+        Ok(finished)
     }
 }
 

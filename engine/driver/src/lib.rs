@@ -23,6 +23,7 @@ mod schedules;
 mod signals;
 mod source;
 mod stamps;
+mod statics;
 mod support;
 mod trace_file;
 mod wrapper;
