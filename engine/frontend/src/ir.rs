@@ -28,6 +28,8 @@ pub struct Variable {
     pub local: bool,
     /// A visible data clause names it, so every thread means the same one.
     pub mapped: bool,
+    /// It belongs to a file or a module, not to a call.
+    pub global: bool,
     /// Code after the region may read the value that the region leaves.
     pub live_after: bool,
 }
@@ -188,6 +190,14 @@ pub fn walk<'a>(steps: &'a [Step], visit: &mut dyn FnMut(&'a Step)) {
             _ => {}
         }
     }
+}
+
+/// Whether the first use of a variable reads it. With a call about, a read may only be the passing of an argument.
+pub fn is_read_first(steps: &[Step], variable: VariableId) -> bool {
+    let mut calls = false;
+    walk(steps, &mut |step| calls |= matches!(step, Step::Call(call) if !call.pure));
+    let first = accesses(steps).into_iter().find(|access| access.variable == variable);
+    !calls && first.is_some_and(|access| !matches!(access.mode, Mode::Write(_)))
 }
 
 /// Every access, those of loop bounds included.

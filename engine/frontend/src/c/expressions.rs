@@ -383,7 +383,7 @@ impl<'a> Reader<'a> {
             let class = if ty.is_restrict() { Class::Array } else { class_of(&ty) };
             let name = text.replace(' ', "").trim_start_matches("this->").into();
             self.add(
-                ir::Variable { name, class, mapped: true, live_after: true, local: false },
+                ir::Variable { name, class, mapped: true, live_after: true, ..ir::Variable::default() },
                 Origin { source, ty, text },
             )
         });

@@ -179,8 +179,8 @@ impl<'a> Reader<'a> {
             self.this();
         }
         let live_after = !local && !is_hoisted && self.is_live_after(id);
-        let variable =
-            ir::Variable { name: symbol.name.clone(), class: class_of(&symbol.ty), local, mapped, live_after };
+        let (name, global) = (symbol.name.clone(), symbol.role == Role::Static);
+        let variable = ir::Variable { name, class: class_of(&symbol.ty), local, mapped, global, live_after };
         Some(self.add(variable, Origin { source: Source::Symbol(id), ty: symbol.ty.clone(), text: spelled.into() }))
     }
 

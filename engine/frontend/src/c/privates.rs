@@ -173,6 +173,11 @@ impl Writer<'_> {
         }
         if !is_array || is_alone && is_small && !is_section {
             self.declare_scalar(id);
+            // In memory the checks see that it is unset. In a register, GCC would make up a value.
+            if ir::is_read_first(steps, id) && !self.wakes_lanes(steps) {
+                let name = self.name(id);
+                self.emit(&format!(r#"__asm__ volatile("" : : "r"(&{name}) : "memory");"#));
+            }
             return None;
         }
         let rows = self.rows(id, Some(variable))?;

@@ -59,6 +59,7 @@ impl<'a> Lowering<'a> {
                 || self.is_declared(symbol)
                 || symbol.is_dynamic();
             variable.mapped = is_mapped && !is_own(ClauseKind::FirstPrivate);
+            variable.global = symbol.module.is_some();
             variable.live_after = in_kernels && after.may_read(scope, &variable.name);
         }
         if let Some(plan) = self.plan(scope, &mut description, &body) {

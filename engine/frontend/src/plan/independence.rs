@@ -96,7 +96,8 @@ impl Judge<'_> {
                 if uses.iter().any(|(_, atomic)| !atomic) {
                     obstacle.get_or_insert(format!("{name} carries a value from one iteration to the next"));
                 }
-            } else if let Some(operator) = sole_operator(&uses).filter(|_| self.infers) {
+            } else if let Some(operator) = sole_operator(&uses).filter(|_| self.infers && !self.is_declared_shared(id))
+            {
                 verdict.reductions.push(Reduction { operator, variable: id, written: None });
                 verdict.inferred.insert(id);
             } else if flow.exposed.contains(&id) {
@@ -128,6 +129,14 @@ impl Judge<'_> {
             },
         };
         verdict
+    }
+
+    /// A global that `parallel` itself copies is one place for all threads, so an unguarded update of it is a race.
+    fn is_declared_shared(&self, id: VariableId) -> bool {
+        let (variable, directive) = (&self.region.variables[id], &self.region.directive);
+        variable.global
+            && directive.kind.compute() == Some(Kind::Parallel)
+            && directive.variables(ClauseKind::Copy).any(|named| named.name() == variable.name)
     }
 
     /// A reduction around the loop holds in it too, unless its lanes write an element each.

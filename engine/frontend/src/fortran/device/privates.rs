@@ -7,7 +7,7 @@ use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Symbol, Type};
 use crate::fortran::syntax::*;
 use crate::fortran::uses::{changed, is_known_on_host};
-use crate::ir::VariableId;
+use crate::ir::{VariableId, is_read_first};
 use crate::plan::LoopPlan;
 use accscope_settings::Temporaries;
 use std::collections::BTreeSet;
@@ -66,6 +66,13 @@ impl Extents {
 
 fn deferred(rank: usize) -> String {
     if rank == 0 { String::new() } else { format!("({})", vec![":"; rank].join(",")) }
+}
+
+/// There the checks see that it is unset. In a register, GCC would make up a value.
+fn keep_in_memory(scope: Scope, name: &str, frame: &mut Frame) {
+    let address = scope.fresh("address", Type::Unknown, Shape::Scalar);
+    frame.declare(format!("integer(8), volatile :: {address}"));
+    frame.run(format!("{address} = acs_loc({name})"));
 }
 
 /// Whether the statements allocate it or point it somewhere, or ask whether anyone has.
@@ -176,8 +183,14 @@ impl<'a> Device<'a, '_> {
                 continue;
             }
             let is_small = scope.constant_bytes(&symbol).is_some_and(|bytes| bytes <= LARGEST_ON_STACK);
+            let region = &self.planned.description.region;
+            let id = region.named(variable, &region.body).filter(|_| !is_shared && !symbol.is_dynamic());
+            let may_be_unset = id.is_some_and(|id| is_read_first(&region.body, id));
             if symbol.is_scalar() || symbol.is_dynamic() && is_managed_in(scope, name, body) {
                 self.private_scalar(scope, name, body, frame, origin);
+                if may_be_unset {
+                    keep_in_memory(scope, name, frame);
+                }
                 continue;
             }
             let of = self.spell(scope, &symbol, origin);
@@ -189,6 +202,9 @@ impl<'a> Device<'a, '_> {
                 let bounds = bounds.into_iter().map(|(lower, upper)| (lower.to_string(), upper.to_string())).collect();
                 let shape = Extents { bounds, elements: String::new(), bytes: String::new() }.spelled();
                 frame.declare(format!("{of}{} :: {name}{shape}", if symbol.has("TARGET") { ", target" } else { "" }));
+                if may_be_unset {
+                    keep_in_memory(scope, name, frame);
+                }
             } else if let Some(extents) = self.measure_on_host(scope, &expr) {
                 let wants_heap =
                     self.planned.settings.temporaries == Temporaries::Malloc && symbol.constant_bounds().is_none();
