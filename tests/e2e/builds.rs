@@ -103,11 +103,11 @@ fn openmp_threads_share_the_device_and_processes_share_the_cache() {
     });
 }
 
-fn on_two_ranks(folder: &Folder, input: &str) -> Output {
+pub fn on_two_ranks(folder: &Folder, input: &[&str]) -> Output {
     let mut mpirun = folder.command("mpirun");
     mpirun.env("OMPI_ALLOW_RUN_AS_ROOT", "1").env("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1");
     mpirun.env("OMPI_MCA_btl", "self,vader").env("OMPI_MCA_pml", "ob1");
-    mpirun.args(["--oversubscribe", "-n", "2", "accscope", "run", input, "-o", "app.acctrace"]);
+    mpirun.args(["--oversubscribe", "-n", "2", "accscope", "run", "-o", "app.acctrace"]).args(input);
     Output::of(&mut mpirun).succeeds()
 }
 
@@ -116,7 +116,7 @@ fn each_mpi_rank_writes_its_own_trace() {
     let (folder, source) = (Folder::new(), program("builds/ranks.f90"));
     Output::of(folder.command("mpif90").env("OMPI_FC", "accscope fc").arg(&source).args(["-o", "app"])).succeeds();
     for input in ["./app", source.to_str().unwrap()] {
-        let output = on_two_ranks(&folder, input);
+        let output = on_two_ranks(&folder, &[input]);
         assert_eq!(output.stdout, "300\n");
         assert!(output.stderr.contains("accscope report app.rank*.acctrace"), "{}", output.stderr);
         for (trace, bytes) in [("app.rank0.acctrace", 400), ("app.rank1.acctrace", 800)] {
@@ -130,7 +130,7 @@ fn each_mpi_rank_writes_its_own_trace() {
 fn a_report_on_all_ranks_shows_their_imbalance() {
     let (folder, source) = (Folder::new(), program("builds/ranks.c"));
     Output::of(folder.command("mpicc").env("OMPI_CC", "accscope cc").arg(&source).args(["-o", "app"])).succeeds();
-    assert_eq!(on_two_ranks(&folder, "./app").stdout, "700000\n");
+    assert_eq!(on_two_ranks(&folder, &["./app"]).stdout, "700000\n");
     let command = ["report", "app.rank0.acctrace", "app.rank1.acctrace"];
     let text = folder.accscope(&command).succeeds().stdout;
     assert!(text.contains("`rank 1` moves the most data: 2.29 MiB") && text.contains("at ranks.c:14"), "{text}");

@@ -1,5 +1,6 @@
 //! Each kind of finding, in C and in Fortran: the defect with its message, and the same code mended.
 
+use crate::builds::on_two_ranks;
 use crate::harness::{Folder, Output, Report, program};
 
 /// The case, and what must be found in it.
@@ -28,6 +29,13 @@ const C_CASES: &[Case] = &[
     ("unread_transfers", &["redundant-transfer a", "redundant-transfer b"]),
     ("unread_updates", &["redundant-transfer a"]),
     ("leaks", &["leak block", "leak freed", "leak kept"]),
+    ("stale_globals", &["stale-host-read hits", "stale-host-read levels"]),
+    ("stale_text", &["stale-host-read word"]),
+    ("shared_counter", &["race hits"]),
+    ("loops_in_one_region", &["race b"]),
+    ("unset_scalar", &["uninitialized-read sum"]),
+    ("struct_members", &["host-pointer mesh->y", "stale-device-read mesh"]),
+    ("region_ends_early", &["missing-wait a"]),
 ];
 
 const FORTRAN_CASES: &[Case] = &[
@@ -45,6 +53,10 @@ const FORTRAN_CASES: &[Case] = &[
     ("heap_overflow", &["heap-overflow column"]),
     ("needless_update", &["redundant-transfer rate"]),
     ("leaks", &["leak a"]),
+    ("stale_module_scalar", &["stale-host-read energy"]),
+    ("through_intrinsics", &["stale-device-read u", "stale-host-read u"]),
+    ("long_clause", &["out-of-bounds a"]),
+    ("unset_scalar", &["uninitialized-read scale"]),
 ];
 
 /// A folder with a copy of the program, so that messages hold no path.
@@ -113,6 +125,23 @@ fn innocent_code_is_not_blamed() {
         let (output, report) = folder_with(source).run(&[source]);
         assert_eq!(report.findings("error"), [""; 0], "{}", output.stderr);
         assert_eq!(output.succeeds().stdout, "0 wrong\n");
+    }
+}
+
+#[test]
+fn mpi_calls_read_and_write_their_buffers() {
+    for (source, collective) in [("messages.c", "gathered"), ("messages.F90", "summed")] {
+        let folder = folder_with(source);
+        let errors = || {
+            let mut found = folder.report("app.rank0.acctrace").findings("error");
+            found.sort();
+            found
+        };
+        on_two_ranks(&folder, &[source]);
+        let stale = format!("stale-host-read {collective}");
+        assert_eq!(errors(), ["missing-wait direct", "stale-device-read unreceived", &stale, "stale-host-read unsent"]);
+        assert_eq!(on_two_ranks(&folder, &[source, "-DFIXED"]).stdout, "201 201 201 201\n");
+        assert_eq!(errors(), [""; 0]);
     }
 }
 

@@ -32,10 +32,13 @@ impl Checker {
     /// `None` where there is no more to say than the fault itself does.
     pub fn explain(&self, fault: &Fault) -> Option<Finding> {
         let in_source = fault.stack.iter().find_map(|location| self.program.in_source(location));
-        let location = in_source.unwrap_or_else(|| self.program.location(self.now.site));
+        let mut location = in_source.unwrap_or_else(|| self.program.location(self.now.site));
         let mut finding = match fault.kind {
             FaultKind::BadAddress { address, write, .. } => self.bad_address(address, write, &location),
-            FaultKind::HeapOverflow { request, needed_bytes } => self.heap_overflow(request, needed_bytes, &location),
+            FaultKind::HeapOverflow { request, needed_bytes } => {
+                location = self.program.allocation_line(location, self.now.site);
+                self.heap_overflow(request, needed_bytes, &location)
+            }
             FaultKind::Other(_) | FaultKind::Unsupported(_) => return None,
         };
         finding.location = location;
@@ -116,6 +119,10 @@ impl Checker {
         Finding { kind: FindingKind::OutOfBounds, variable: name.into(), message, steps, help, ..Finding::default() }
     }
 
+    pub(crate) fn mapping_named(&self, name: &str) -> Option<&Mapping> {
+        self.memory.mappings.values().find(|mapping| self.program.name(mapping.variable.name) == name)
+    }
+
     /// The mapping whose device copy holds the nearest pointer at or below a host address, and how far below.
     fn holder(&self, address: u64) -> Option<(u64, &Mapping)> {
         let nearest = |mapping: &Mapping| {
@@ -143,7 +150,7 @@ impl Checker {
         let (parent, mut target) = (holder.map(name_of), self.memory.mappings_of_host(address..address + 1).next());
         // Of several members that were not attached, the user looks at the line's first, whichever GCC loads first.
         let is_unattached = |member: &&Mapping| self.holder(member.host).is_some_and(|(distance, _)| distance == 0);
-        let mapped = |name: String| self.memory.mappings.values().find(|mapping| name_of(mapping) == name);
+        let mapped = |name: String| self.mapping_named(&name);
         if target.is_some_and(|target| root(name_of(target)) != name_of(target)) {
             target = statement.members().filter_map(mapped).find(is_unattached).or(target);
         }
@@ -167,6 +174,10 @@ impl Checker {
                     Some(_) => {
                         format!("map `{parent}` before its members, or add `attach({clause})` once both are present")
                     }
+                    None if clause == parent && holder.variable.is_scalar(holder.bytes) => format!(
+                        "a clause does not follow the pointers in `{parent}`: map and use its data through a plain \
+                         pointer, such as a vector's `data()`"
+                    ),
                     None if clause == parent => {
                         format!("map what it points to as well, as in `copyin({parent}[0:n][0:m])`")
                     }
@@ -174,6 +185,10 @@ impl Checker {
                 };
                 ("it was never attached", help)
             }
+            None if statement.is_in_clause("deviceptr", &clause) => (
+                "`deviceptr` passes it as it is",
+                format!("use `copy({section})` or `present({section})`; `deviceptr` is for device addresses"),
+            ),
             None if target.is_some() => ("it was never translated", format!("add `present({section})` to this region")),
             None => (
                 "no data clause maps its target",

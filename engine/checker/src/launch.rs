@@ -3,8 +3,8 @@
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes};
 use crate::findings::step;
-use crate::kernel::{Kind, LaunchWatch, Parties, Reach, Rival, Spot, Subject, Tally};
-use crate::naming::Statement;
+use crate::kernel::{Kind, LaunchWatch, Reach, Spot, Subject, Tally};
+use crate::naming::{Statement, root};
 use crate::order::{Side, Use};
 use accscope_device::watch::InstructionId;
 use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, Schedule};
@@ -33,21 +33,26 @@ impl UnsetSource {
 }
 
 /// A spot in the user's terms.
-struct Named {
-    name: String,
+pub(crate) struct Named {
+    pub name: String,
     /// In backquotes.
-    element: String,
-    section: String,
-    is_scalar: bool,
-    location: Location,
+    pub element: String,
+    pub section: String,
+    pub is_scalar: bool,
+    /// It comes from `acc_malloc` or `cudaMalloc`, and has no host copy.
+    is_device_block: bool,
+    pub location: Location,
     /// Where its device memory came from; `None` for private memory.
-    made_at: Option<Location>,
+    pub made_at: Option<Location>,
 }
 
 impl Named {
     fn unset_help(&self) -> String {
         let Named { name, section, .. } = self;
         match self.made_at {
+            Some(_) if self.is_device_block => {
+                format!("set all of `{name}` first, in a kernel or with a copy; `cudaMemset` counts in bytes")
+            }
             Some(_) => format!(
                 "give it values: use `copyin({section})` or `update device({section})`, or set it on the device first"
             ),
@@ -82,9 +87,17 @@ impl Checker {
         for (_, bytes) in reach.iter().filter(|(reach, _)| reach.kind != Kind::Write) {
             self.upload_was_read(bytes.clone());
         }
-        for (&block, &spot) in &tally.unset_sources {
+        // Bytes that were read before a rival set them are the race's doing, and are reported as that.
+        let is_raced = |source: &Spot| {
+            tally.defects.keys().any(|&(kind, subject, _)| (kind, subject) == (FindingKind::Race, source.subject))
+        };
+        for (block, &spot) in &tally.unset_sources {
+            if is_raced(&spot) {
+                self.memory.blocks.get(block).inspect(|block| tally.copied_unset.remove(block.range()));
+                continue;
+            }
             let source = self.unset_source(spot);
-            self.unset_sources.entry(block).or_insert(source);
+            self.unset_sources.entry(*block).or_insert(source);
         }
         self.report_defects(&tally);
 
@@ -122,11 +135,19 @@ impl Checker {
     fn name_data(&self, block_name: NameId, address: u64, location: Location) -> Named {
         let (variable, start, bytes, site) = self.memory.describe(address, block_name);
         let name = self.program.name(variable.name);
+        // Of a struct, the line may tell which member is meant. Those that are mapped themselves are pointers.
+        let is_own_member = |member: &String| root(member) == name && self.mapping_named(member).is_none();
+        let members = variable
+            .is_one_object(bytes)
+            .then(|| Statement::at(&self.program, &location, self.now.site).members().filter(is_own_member).collect());
+        let member = members.filter(|all: &BTreeSet<_>| all.len() == 1).and_then(|mut all| all.pop_first());
+        let element = member.as_ref().map(|member| format!("`{member}`"));
         Named {
             name: name.into(),
-            element: variable.element(name, (address - start) as i64, bytes),
-            section: variable.section(name, bytes),
-            is_scalar: variable.is_scalar(bytes),
+            element: element.unwrap_or_else(|| variable.element(name, (address - start) as i64, bytes)),
+            section: member.unwrap_or_else(|| variable.section(name, bytes)),
+            is_scalar: variable.is_one_object(bytes),
+            is_device_block: self.memory.mapping(address).is_none(),
             location,
             made_at: Some(self.program.location(site)),
         }
@@ -142,7 +163,15 @@ impl Checker {
             }
         };
         let element = if name.is_empty() { "a private variable".into() } else { format!("the private `{name}`") };
-        Named { section: name.clone(), name, element, is_scalar: false, location, made_at: None }
+        Named {
+            section: name.clone(),
+            name,
+            element,
+            is_scalar: false,
+            is_device_block: false,
+            location,
+            made_at: None,
+        }
     }
 
     fn copied_from(&self, address: u64) -> Option<&UnsetSource> {
@@ -236,56 +265,6 @@ impl Checker {
             ),
             variable: name,
             location,
-            ..Finding::default()
-        }
-    }
-
-    fn race(&self, named: Named, rival: Rival) -> Finding {
-        let Named { name, element, location, is_scalar, made_at, .. } = named;
-        let (party, level) = match rival.parties {
-            Parties::Lanes => ("vector lane", "vector"),
-            Parties::Workers => ("worker", "worker"),
-            Parties::Gangs => ("gang", "gang"),
-        };
-        let verb = |kind| match kind {
-            Kind::Read => "reads",
-            Kind::Write => "writes",
-            Kind::Atomic => "atomically updates",
-        };
-        let (ours, theirs, other_line) = (verb(rival.own_kind), verb(rival.kind), self.line_of(Some(rival.place)));
-        let theirs = if (rival.own_kind, rival.kind) == (Kind::Write, Kind::Write) {
-            "writes a different value to"
-        } else {
-            theirs
-        };
-        let help = if made_at.is_none() {
-            format!("the {party}s share one copy: give each its own, with `private({name})` on the `{level}` loop")
-        } else if rival.own_kind == Kind::Atomic || rival.kind == Kind::Atomic {
-            format!("make every access to `{name}` in this region `atomic`; `atomic capture` also gives the old value")
-        } else if is_scalar {
-            format!(
-                "add `reduction(+:{name})` if it is a sum, `private({name})` if it is a temporary, or put `atomic` before the update"
-            )
-        } else if rival.several_writers && other_line == location && rival.kind == Kind::Read {
-            format!("put `atomic` before the update, or add `reduction(+:{name})` to the loop")
-        } else if rival.several_writers {
-            format!(
-                "add `private({name})` to the loop if it is a temporary; else put `atomic` before the update, or use a `reduction`"
-            )
-        } else {
-            "the iterations depend on one another: mark the loop `seq`, not `independent`, or write to a second array"
-                .into()
-        };
-        Finding {
-            kind: FindingKind::Race,
-            message: format!("one {party} {ours} {element} and another {theirs} it, with nothing to order them"),
-            steps: vec![
-                step(location.clone(), format!("one {party} {ours} {element}")),
-                step(other_line, format!("another {party} {theirs} it")),
-            ],
-            variable: name,
-            location,
-            help,
             ..Finding::default()
         }
     }

@@ -6,7 +6,7 @@
 //!
 //! | Module | Finds |
 //! |---|---|
-//! | `kernel`, `launch` | races, and device reads of unset or stale bytes |
+//! | `kernel`, `launch`, `race` | races, and device reads of unset or stale bytes |
 //! | `host` | host reads of stale or unset bytes |
 //! | `order` | missing waits |
 //! | `waste` | redundant transfers |
@@ -24,6 +24,7 @@ mod memory;
 mod naming;
 mod order;
 mod program;
+mod race;
 mod transfer;
 mod variable;
 mod waste;

@@ -72,7 +72,19 @@ impl Checker {
             last_transfer,
             writer,
             host_snapshot,
+            before_input: Vec::new(),
         });
+    }
+
+    /// `variable` describes mapped data from `host` on. It is kept if only the data's size was known.
+    pub fn learn_shape(&mut self, host: u64, variable: impl FnOnce() -> Variable) {
+        let mapping = self.memory.mappings_of_host(host..host + 1).next();
+        let device = mapping.filter(|mapping| mapping.variable.element_bytes == 0).map(|mapping| mapping.device);
+        if let Some(mapping) = device.and_then(|device| self.memory.mapping_mut(device)) {
+            let (variable, name) = (variable(), mapping.variable.name);
+            let skipped_bytes = variable.skipped_bytes - (host - mapping.host) as i64;
+            mapping.variable = Variable { name, skipped_bytes, ..variable };
+        }
     }
 
     /// Returns whether the clause stays inside its host array, as far as can be told.
@@ -80,8 +92,8 @@ impl Checker {
         let (excess, side) = match whole {
             Some(whole) if host.start < whole.start => (whole.start - host.start, "before the start"),
             Some(whole) if host.end > whole.end => (host.end - whole.end, "past the end"),
-            Some(_) => return true,
-            None => match shadow::block_end_inside(host.clone()) {
+            // A dummy array's declaration may itself claim too much.
+            _ => match shadow::block_end_inside(host.clone()) {
                 Some(end) => (host.end - end, "past the end"),
                 None => return true,
             },
@@ -160,8 +172,11 @@ impl Checker {
     }
 
     pub(crate) fn note_heap_blocks(&mut self, tally: &Tally) {
+        let mut lines = BTreeMap::new();
         for &(address, bytes, call) in &tally.heap_kept {
-            self.heap_blocks.insert(address, (bytes, self.line_of(call), self.now.site));
+            let line =
+                lines.entry(call).or_insert_with(|| self.program.allocation_line(self.line_of(call), self.now.site));
+            self.heap_blocks.insert(address, (bytes, line.clone(), self.now.site));
         }
         tally.heap_freed.iter().for_each(|address| _ = self.heap_blocks.remove(address));
     }

@@ -62,6 +62,9 @@ pub struct Mapping {
     /// Of a scalar that the device has written: the host's bytes at that time. Host code that assigns a scalar by
     /// name is not instrumented, so its change shows only against this.
     pub host_snapshot: Option<Box<[u8]>>,
+    /// Likewise for buffers that the device had written and a library was then given to fill: their device addresses,
+    /// and what the host had there.
+    pub before_input: Vec<(Bytes, Box<[u8]>)>,
 }
 
 impl Mapping {
@@ -79,6 +82,10 @@ impl Mapping {
 
     pub fn to_device(&self, host: Bytes) -> Bytes {
         host.start - self.host + self.device..host.end - self.host + self.device
+    }
+
+    pub fn forget_input(&mut self, device: &Bytes) {
+        self.before_input.retain(|(buffer, _)| overlap(buffer, device).is_none());
     }
 
     /// The host's side of some device bytes of the mapping.
@@ -205,6 +212,14 @@ impl Memory {
                         run.filter(|&index| host[index] != device[index]).for_each(&mut mark);
                     }
                 });
+            }
+            for (buffer, before) in &mapping.before_input {
+                for address in overlap(buffer, &range).unwrap_or_default() {
+                    let index = (address - range.start) as usize;
+                    if host[index] != before[(address - buffer.start) as usize] && host[index] != device[index] {
+                        mark(index);
+                    }
+                }
             }
             if let Some(snapshot) = mapping.host_snapshot.as_deref().filter(|snapshot| snapshot.len() == device.len())
                 && host != snapshot

@@ -14,7 +14,11 @@ pub struct Mention {
     pub name: String,
     /// It has a subscript, or is dereferenced.
     pub is_indexed: bool,
+    /// The subscript is on its last part, which `grid->size` lacks.
+    pub ends_in_subscript: bool,
     pub is_assigned: bool,
+    /// It is assigned with an operator such as `+=`, and so is read too.
+    pub is_updated: bool,
 }
 
 fn is_word(byte: u8) -> bool {
@@ -52,12 +56,13 @@ pub fn mentions(line: &str, fortran: bool) -> Vec<Mention> {
         let is_operand =
             |text: &str| text.trim_end().bytes().next_back().is_some_and(|b| is_word(b) || b")]".contains(&b));
         let mut is_indexed = !fortran && before.strip_suffix('*').is_some_and(|earlier| !is_operand(earlier));
+        let mut ends_in_subscript = is_indexed;
         loop {
             let rest = line[at..].trim_start();
             at = line.len() - rest.len();
             let joints: &[&str] = if fortran { &["%"] } else { &[".", "->"] };
             if rest.starts_with(if fortran { '(' } else { '[' }) {
-                (at, is_indexed) = (after_brackets(text, at), true);
+                (at, is_indexed, ends_in_subscript) = (after_brackets(text, at), true, true);
             } else if let Some(joint) = joints.iter().find(|joint| rest.starts_with(*joint)) {
                 let end = word_end(at + joint.len());
                 is_indexed |= *joint == "->";
@@ -65,16 +70,63 @@ pub fn mentions(line: &str, fortran: bool) -> Vec<Mention> {
                 if fortran || !line[end..].starts_with('(') {
                     name.push_str(&line[at..end]);
                 }
-                at = end;
+                (at, ends_in_subscript) = (end, false);
             } else {
                 let operator = rest.trim_start_matches(['+', '-', '*', '/', '|', '&', '^']);
                 let is_assigned =
                     operator.starts_with('=') && !operator.starts_with("==") && !(fortran && rest.starts_with('/'));
-                break found.push(Mention { name, is_indexed, is_assigned });
+                let is_updated = is_assigned && operator.len() < rest.len();
+                break found.push(Mention { name, is_indexed, ends_in_subscript, is_assigned, is_updated });
             }
         }
     }
     found
+}
+
+impl Mention {
+    fn is_on_other_side(&self, writes: bool) -> bool {
+        self.is_assigned != writes && !self.is_updated
+    }
+}
+
+/// The operator with which a statement accumulates into a variable: `+` for `s(k) = s(k) + x`, and `capture` for
+/// `k = n++`.
+fn accumulation(line: &str, name: &str, fortran: bool) -> Option<&'static str> {
+    let code: String = without_comment(line, fortran).replace("else ", ";").split_whitespace().collect();
+    let starts =
+        code.match_indices(name).map(|(at, _)| at).filter(|&at| !code[..at].bytes().next_back().is_some_and(is_word));
+    starts.into_iter().find_map(|start| {
+        let mut end = start + name.len();
+        while code[end..].starts_with(['(', '[']) {
+            end = after_brackets(code.as_bytes(), end);
+        }
+        let (before, target, after) = (&code[..start], &code[start..end], &code[end..]);
+        // The old value of a counter is wanted too, which no reduction gives.
+        if after.starts_with("++") && (before.ends_with(['=', '[']) || before.ends_with("=(")) {
+            return Some("capture");
+        }
+        let compound = [("++", "+"), ("--", "+"), ("+=", "+"), ("-=", "+"), ("*=", "*"), ("|=", "|"), ("&=", "&")];
+        if let Some((_, operator)) =
+            compound.iter().find(|(text, _)| after.starts_with(text) || before.ends_with(text) && !text.ends_with('='))
+        {
+            return Some(*operator);
+        }
+        let value = after.strip_prefix('=').filter(|value| !value.starts_with('='))?.split(';').next()?;
+        let is_beside =
+            |sign: &str| value.starts_with(&format!("{target}{sign}")) || value.ends_with(&format!("{sign}{target}"));
+        let calls =
+            |function: &str| value.contains(target) && value.split('(').next().is_some_and(|it| it.contains(function));
+        let compares = |below: &str, above: &str| {
+            before.contains(&format!("{above}{target})")) || before.contains(&format!("({target}{below}"))
+        };
+        let forms = [
+            ("max", calls("max") || compares("<", ">")),
+            ("min", calls("min") || compares(">", "<")),
+            ("+", is_beside("+") || value.starts_with(&format!("{target}-"))),
+            ("*", is_beside("*")),
+        ];
+        forms.into_iter().find_map(|(operator, fits)| fits.then_some(operator))
+    })
 }
 
 /// The first name in `grid->rows`.
@@ -139,8 +191,13 @@ impl<'a> Statement<'a> {
     /// Those on the side that writes, or on the side that reads, come first.
     fn mentions(&self, writes: bool) -> Vec<Mention> {
         let mut found = mentions(self.text(), self.fortran);
-        found.sort_by_key(|mention| mention.is_assigned != writes);
+        found.retain(|mention| self.fortran || !C_TYPES.contains(&mention.name.as_str()));
+        found.sort_by_key(|mention| mention.is_on_other_side(writes));
         found
+    }
+
+    pub fn accumulation(&self, name: &str) -> Option<&'static str> {
+        accumulation(self.text(), name, self.fortran)
     }
 
     fn is_mapped(&self, name: &str) -> bool {
@@ -148,7 +205,7 @@ impl<'a> Statement<'a> {
         operands.filter(|operand| operand.action != Action::Name).any(|operand| operand.name.eq_ignore_ascii_case(name))
     }
 
-    fn is_private(&self, name: &str) -> bool {
+    pub fn is_in_clause(&self, clause: &str, name: &str) -> bool {
         let Some(site) = self.program.site(self.region).map(|plan| &plan.site) else { return false };
         let lines = self.program.lines(&site.file);
         let body =
@@ -156,7 +213,7 @@ impl<'a> Statement<'a> {
         let clauses =
             body.filter_map(|line| directive(line)).chain(site.implied.iter().map(|implied| implied.clause.clone()));
         clauses.into_iter().any(|text| {
-            text.match_indices("private").any(|(at, _)| {
+            text.match_indices(clause).any(|(at, _)| {
                 let list =
                     &text[at..after_brackets(text.as_bytes(), text[at..].find('(').map_or(at, |open| at + open))];
                 mentions(list, true).iter().any(|mention| mention.name.eq_ignore_ascii_case(name))
@@ -177,7 +234,7 @@ impl<'a> Statement<'a> {
             let name = root(&mention.name);
             let is_array = self.declaration(name).is_some_and(|declared| declared.is_indexed);
             let is_aggregate = mention.is_indexed || is_array || name != mention.name;
-            match (self.is_private(name), is_aggregate) {
+            match (self.is_in_clause("private", name), is_aggregate) {
                 _ if self.is_mapped(name) || self.is_mapped(&mention.name) => None,
                 (true, true) => Some(0),
                 (false, true) if is_array || !self.fortran || name != mention.name => Some(1),
@@ -186,7 +243,7 @@ impl<'a> Statement<'a> {
             }
         };
         let ranked =
-            found.iter().filter_map(|mention| Some(((mention.is_assigned != writes, rank(mention)?), mention)));
+            found.iter().filter_map(|mention| Some(((mention.is_on_other_side(writes), rank(mention)?), mention)));
         ranked.min_by_key(|&(rank, _)| rank).map(|(_, mention)| root(&mention.name).to_owned())
     }
 
@@ -197,7 +254,8 @@ impl<'a> Statement<'a> {
 
     /// The pointer that the line follows: a member of `parent` if it has one, else one that no clause names.
     pub fn pointer(&self, writes: bool, parent: Option<&str>, is_present: &dyn Fn(&str) -> bool) -> Option<String> {
-        let found = self.mentions(writes);
+        let mut found = self.mentions(writes);
+        found.sort_by_key(|mention| !mention.ends_in_subscript);
         let is_array = |name: &str| !self.fortran || name.contains('%') || self.declaration(name).is_some();
         let indexed = || found.iter().filter(|mention| mention.is_indexed && is_array(&mention.name));
         let unmapped = || indexed().filter(|mention| !self.is_mapped(&mention.name) && !is_present(&mention.name));
@@ -215,7 +273,9 @@ impl<'a> Statement<'a> {
         if let Some(at) = found.iter().position(|mention| self.fortran && mention.name == "allocate") {
             return found.get(at + 1).map(|mention| mention.name.clone());
         }
-        let assigned = found.iter().find(|mention| mention.is_assigned).map(|mention| mention.name.clone());
+        let call = found.iter().position(|mention| ["new", "malloc", "calloc"].contains(&mention.name.as_str()));
+        let nearest = call.and_then(|call| found[..call].iter().rfind(|mention| mention.is_assigned));
+        let assigned = nearest.or(found.iter().find(|mention| mention.is_assigned)).map(|mention| mention.name.clone());
         if !self.fortran {
             return assigned.or_else(|| declared(self.text(), false).pop().map(|mention| mention.name));
         }
@@ -261,4 +321,20 @@ fn a_statement_gives_its_variables() {
     };
     assert_eq!(names("Pond%depth(i) = 2*p(j)%rain(i) ! x", true), "pond%depth()= i p%rain() j i");
     assert_eq!(names("g->rows[j][i] += a * *q + v.size(); // b", false), "g->rows()= j i a q() v");
+}
+
+#[test]
+fn a_statement_gives_its_reduction() {
+    let in_c = [
+        "s[k] += x;",
+        "++s;",
+        "s = fmax(s, x);",
+        "if (x < s[0]) s[0] = x;",
+        "s = x * s;",
+        "s[i] = s[j] + 1;",
+        "ss += s;",
+    ];
+    let expected = [Some("+"), Some("+"), Some("max"), Some("min"), Some("*"), None, None];
+    assert_eq!(in_c.map(|line| accumulation(line, "s", false)), expected);
+    assert_eq!(accumulation("S(j) = S(j) - a(i,j)", "s", true), Some("+"));
 }

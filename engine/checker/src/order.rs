@@ -10,6 +10,7 @@ use crate::bytes::{ByteSet, Bytes, overlap};
 use crate::findings::step;
 use crate::host::{HostStack, Mark};
 use crate::kernel::Kind;
+use accscope_abi::Directive;
 use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -224,11 +225,22 @@ impl Checker {
             Some(number) => format!("wait{number}"),
             None => String::new(),
         };
+        let directive = program.site(self.now.site).map(|plan| plan.directive);
+        let is_leaving = !doing.starts_with("an upload");
         let help = match (wait.is_empty(), on.is_some()) {
             (true, _) if earlier.queue == QueueId::SYNC => {
                 "call `cudaDeviceSynchronize` first, or put both on one stream".into()
             }
             (true, _) => "call `cudaStreamSynchronize` first, or share one stream with `acc_get_cuda_stream`".into(),
+            (false, true) if directive == Some(Directive::Data) && is_leaving => {
+                format!("add a `{wait}` directive before the end of this `data` region")
+            }
+            (false, true) if directive == Some(Directive::HostData) => {
+                format!("add a `{wait}` directive before this region")
+            }
+            (false, true) if directive == Some(Directive::Call) => format!(
+                "add a `{wait}` directive before this call, or put the call on that queue; `acc_get_cuda_stream` gives its stream"
+            ),
             (false, true) => {
                 format!("add `{wait}` before this directive or as a clause of it, or use one queue for both")
             }

@@ -70,6 +70,18 @@ impl Program {
         self.source(file).map(|source| source.text.lines().collect()).unwrap_or_default()
     }
 
+    /// The `malloc` behind `new` lies in a header, and so is placed on its region's directive.
+    pub(crate) fn allocation_line(&self, location: Location, region: SiteId) -> Location {
+        let Some(site) = self.site(region).map(|plan| &plan.site).filter(|site| site.location() == location) else {
+            return location;
+        };
+        let allocates = |line: &&str| crate::naming::mentions(line, false).iter().any(|word| word.name == "new");
+        let lines = self.lines(&site.file);
+        let line =
+            (site.line..=site.end_line).find(|&line| lines.get((line as usize).wrapping_sub(1)).is_some_and(allocates));
+        Location { line: line.unwrap_or(location.line), ..location }
+    }
+
     /// The `atomic` directive that governs a line.
     pub(crate) fn atomic_directive(&self, location: &Location) -> Option<&'static Atomic> {
         const LONGEST_CONSTRUCT: u32 = 12;
@@ -88,7 +100,10 @@ impl Program {
         let own_line =
             usize::from(lines.get(atomic.location.line as usize - 1).is_some_and(|line| directive(line).is_some()));
         let between = lines.iter().take(location.line as usize - 1).skip(atomic.location.line as usize - 1 + own_line);
-        (between.filter(ends_statement).count() <= usize::from(atomic.captures)).then_some(atomic)
+        // In C, a capture has a second statement only in braces.
+        let has_two = atomic.captures && (is_fortran(&location.file) || between.clone().any(|line| line.contains('{')));
+        let is_over = between.clone().any(|line| line.contains('}'));
+        (!is_over && between.filter(ends_statement).count() <= usize::from(has_two)).then_some(atomic)
     }
 }
 

@@ -41,6 +41,7 @@ impl Checker {
         self.memory.in_step.insert(device.clone());
         if let Some(mapping) = self.memory.mapping_mut(device.start) {
             (mapping.last_transfer, mapping.host_snapshot) = (Some(self.now.site), None);
+            mapping.forget_input(&device);
         }
     }
 
@@ -50,6 +51,7 @@ impl Checker {
         self.memory.in_step.remove(device.clone());
         if let Some(mapping) = self.memory.mapping_mut(device.start) {
             mapping.host_snapshot = None;
+            mapping.forget_input(&device);
         }
     }
 
@@ -145,6 +147,22 @@ impl Checker {
         }
     }
 
+    /// MPI is given device memory. Of a message that is not dense, some bytes in the range are used.
+    pub fn message(&mut self, device: Bytes, is_dense: bool, is_received: bool) {
+        let Some(name) = self.owner(&device) else { return };
+        if is_dense {
+            let (kind, doing) = if is_received { (Kind::Write, "MPI writes") } else { (Kind::Read, "MPI reads") };
+            self.use_range(Side::Device, device.clone(), kind, name, doing);
+        }
+        self.upload_was_read(device.clone());
+        if is_received && is_dense {
+            self.device_wrote(&device.clone().into(), [(device, None)]);
+            self.return_to_host();
+        } else if is_received {
+            self.set_apart(device);
+        }
+    }
+
     /// `reaches` covers `written`, and gives the lines that wrote it.
     pub(crate) fn device_wrote(
         &mut self,
@@ -161,8 +179,9 @@ impl Checker {
             let mappings = self.memory.mappings.range_mut(..reach.end).rev().map(|(_, mapping)| mapping);
             for mapping in mappings.take_while(|mapping| mapping.on_device().end > reach.start) {
                 mapping.writer = Some(Writer { site: self.now.site, line: line.clone() });
+                mapping.forget_input(&reach);
                 if mapping.bytes <= LARGEST_SCALAR
-                    && mapping.variable.is_scalar(mapping.bytes)
+                    && mapping.variable.is_one_object(mapping.bytes)
                     && written.covers(mapping.on_device())
                 {
                     mapping.host_snapshot = mapping.host_contents(mapping.on_device()).map(Box::from);

@@ -6,6 +6,8 @@ use accscope_trace::NameId;
 pub struct Variable {
     pub name: NameId,
     pub fortran: bool,
+    /// Its clause has subscripts, so even a single element is no scalar.
+    pub is_section: bool,
     /// 0 when unknown.
     pub element_bytes: u32,
     /// From the array's first element to the first mapped byte.
@@ -16,6 +18,10 @@ pub struct Variable {
 
 impl Variable {
     pub fn is_scalar(&self, mapped_bytes: u64) -> bool {
+        !self.is_section && self.is_one_object(mapped_bytes)
+    }
+
+    pub fn is_one_object(&self, mapped_bytes: u64) -> bool {
         self.dimensions.is_empty() && self.skipped_bytes == 0 && u64::from(self.element_bytes) == mapped_bytes
     }
 

@@ -133,6 +133,7 @@ impl Runtime {
                 Lifetime::Dynamic => entry.dynamic += 1,
             }
         }
+        self.check_reference(section);
         self.record_map(MapAction::Retain, key, section.variable, queue)?;
         Ok(Some((key, false)))
     }

@@ -10,6 +10,7 @@ module defects
   type field_t
     real(8), allocatable :: values(:)
   end type
+  real(8) :: energy
 contains
   subroutine ramp(a, length)
     real(8), allocatable, intent(out) :: a(:)
@@ -209,6 +210,64 @@ contains
     !$acc exit data delete(a) if(mended)
     deallocate(a)
   end subroutine
+
+  subroutine stale_module_scalar()
+    integer :: i
+    energy = 0
+    !$acc data copyin(energy)
+    !$acc parallel loop reduction(+:energy)
+    do i = 1, n
+      energy = energy + i
+    end do
+    !$acc update self(energy) if(mended)
+    if (energy > 1) print *, 'warm'
+    !$acc end data
+  end subroutine
+
+  subroutine through_intrinsics()
+    real(8) :: u(10,20)
+    u = 1
+    !$acc data copyin(u)
+    !$acc kernels
+    u = u + 1
+    !$acc end kernels
+    call random_number(u(:,1))
+    !$acc update device(u(:,1)) if(mended)
+    !$acc kernels
+    u = u + 1
+    !$acc end kernels
+    !$acc update self(u) if(mended)
+    print *, maxloc(u)
+    !$acc end data
+  end subroutine
+
+  subroutine long_dummy(a, length)
+    integer, intent(in) :: length
+    real(8) :: a(length)
+    !$acc enter data create(a)
+    !$acc exit data delete(a)
+  end subroutine
+
+  subroutine long_clause()
+    real(8), allocatable :: a(:)
+    call ramp(a, n)
+    call long_dummy(a, merge(n, n + 1, mended))
+  end subroutine
+
+  subroutine unset_scalar()
+    real(8) :: a(n), scale
+    integer :: i
+    scale = 2
+#ifdef FIXED
+    !$acc parallel loop copyout(a) firstprivate(scale)
+#else
+    !$acc parallel loop copyout(a) private(scale)
+#endif
+    do i = 1, n
+      a(i) = scale*i
+    end do
+    print *, a(1) > 0
+  end subroutine
 end module
 
 program main
@@ -233,6 +292,10 @@ program main
     case ('heap_overflow'); call heap_overflow()
     case ('needless_update'); call needless_update()
     case ('leaks'); call leaks()
+    case ('stale_module_scalar'); call stale_module_scalar()
+    case ('through_intrinsics'); call through_intrinsics()
+    case ('long_clause'); call long_clause()
+    case ('unset_scalar'); call unset_scalar()
     case default; error stop 'no such case'
     end select
   end do

@@ -253,6 +253,91 @@ static double leaks(void) {
   return total(freed, N);
 }
 
+static int hits;
+static double levels[N];
+
+static double stale_globals(void) {
+#pragma acc data copyin(hits) create(levels)
+  {
+#pragma acc parallel loop reduction(+:hits)
+    for (int i = 0; i < N; i++) hits += levels[i] = 2;
+#pragma acc update self(hits, levels[7:1]) if(MENDED)
+  }
+  return hits * levels[7];
+}
+
+static double stale_text(void) {
+  char word[] = "text";
+  acc_copyin(word, sizeof word);
+#pragma acc parallel loop present(word)
+  for (int i = 0; i < 4; i++) word[i] -= 'a' - 'A';
+  if (MENDED) acc_update_self(word, sizeof word);
+  puts(word);
+  acc_delete(word, sizeof word);
+  return 0;
+}
+
+static double shared_counter(void) {
+#ifdef FIXED
+#pragma acc parallel loop copy(hits) reduction(+:hits)
+#else
+#pragma acc parallel loop copy(hits)
+#endif
+  for (int i = 0; i < N; i++) hits++;
+  return hits;
+}
+
+static double loops_in_one_region(void) {
+  double *a = ramp(N), *b = ramp(N);
+#pragma acc parallel copy(a[0:N]) create(b[0:N]) num_gangs(MENDED ? 1 : 4)
+  {
+#pragma acc loop
+    for (int i = 0; i < N; i++) b[i] = 2 * a[i];
+#pragma acc loop
+    for (int i = 0; i < N; i++) a[i] = b[N - 1 - i];
+  }
+  return total(a, N) + total(b, 0);
+}
+
+static double unset_scalar(void) {
+  double *a = ramp(N), sum;
+#pragma acc parallel loop copy(a[0:N]) private(sum)
+  for (int i = 0; i < N; i++) {
+#ifdef FIXED
+    sum = 0;
+#endif
+    for (int k = 0; k < 4; k++) sum += k * a[i];
+    a[i] = sum;
+  }
+  return total(a, N);
+}
+
+static double struct_members(void) {
+  struct { int n; double scale, *x, *y; } storage = {N, 1, ramp(N), ramp(N)}, *mesh = &storage;
+#pragma acc data copyin(mesh[0:1]) copy(mesh->x[0:N])
+  {
+    mesh->scale = 2;
+#pragma acc update device(mesh->scale) if(MENDED)
+#pragma acc parallel loop present(mesh[0:1])
+    for (int i = 0; i < N; i++) mesh->x[i] *= mesh->scale;
+#pragma acc data copyin(mesh->y[0:N]) if(MENDED)
+#pragma acc parallel loop present(mesh[0:1])
+    for (int i = 0; i < mesh->n; i++) mesh->x[i] += mesh->y[i];
+  }
+  return total(mesh->x, N) + total(mesh->y, N);
+}
+
+static double region_ends_early(void) {
+  double *a = ramp(N);
+#pragma acc data copy(a[0:N])
+  {
+#pragma acc parallel loop async(1)
+    for (int i = 0; i < N; i++) a[i] *= 2;
+#pragma acc wait(1) if(MENDED)
+  }
+  return total(a, N);
+}
+
 #define CASE(name) {#name, name}
 static const struct { const char *name; double (*run)(void); } cases[] = {
     CASE(not_present),      CASE(partially_present), CASE(host_pointer),      CASE(past_section),
@@ -260,7 +345,9 @@ static const struct { const char *name; double (*run)(void); } cases[] = {
     CASE(never_copied_back), CASE(unset_on_device),  CASE(unset_copied_back), CASE(unset_private),
     CASE(missing_atomic),   CASE(false_independent), CASE(different_values),  CASE(two_queues),
     CASE(read_before_wait), CASE(heap_overflow),     CASE(copied_each_step),  CASE(unread_transfers),
-    CASE(unread_updates),   CASE(leaks)};
+    CASE(unread_updates),   CASE(leaks),             CASE(stale_globals),     CASE(stale_text),
+    CASE(shared_counter),   CASE(loops_in_one_region), CASE(unset_scalar),    CASE(struct_members),
+    CASE(region_ends_early)};
 
 int main(int count, char **names) {
   for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)

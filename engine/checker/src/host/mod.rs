@@ -21,6 +21,8 @@ use accscope_trace::{Finding, FindingKind, SiteId};
 const PATIENCE: u32 = 1024;
 /// A host loop that overwrites a stale array is soon recognised.
 const COST_OF_A_WRITE: u32 = PATIENCE / 8;
+/// Buffers of one mapping that are remembered from one kernel to the next.
+const MOST_INPUTS: usize = 64;
 /// Stale bytes are compared with the device's in these units.
 const UNIT: u64 = 4;
 
@@ -148,6 +150,13 @@ impl Checker {
     pub fn host_may_write(&mut self, host: Bytes, stack: HostStack) {
         self.check_host_against_queues(host.clone(), true, stack);
         self.download_was_read(host.clone());
+        for device in self.memory.device_ranges(host.clone()) {
+            let is_newer = self.memory.device_newer.touches(device.clone());
+            let mapping = self.memory.mapping_mut(device.start).filter(|_| is_newer);
+            let Some(mapping) = mapping.filter(|mapping| mapping.before_input.len() < MOST_INPUTS) else { continue };
+            let before = mapping.host_contents(device.clone()).map(Box::from);
+            mapping.before_input.extend(before.map(|before| (device, before)));
+        }
         self.unmark(host);
     }
 

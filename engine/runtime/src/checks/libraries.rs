@@ -1,4 +1,4 @@
-//! Library calls through which a program reads or writes its arrays: libc's, Fortran's I/O, and MPI's.
+//! Library calls through which a program reads or writes its arrays: those of C, C++ and Fortran.
 //!
 //! The linker's `--wrap` sends only the program's own calls of libc here. The rest are interposed by name.
 
@@ -40,27 +40,31 @@ wrap! {
     __wrap_read read(file: i32, to: *mut c_void, bytes: usize) -> isize { host::may_write(to as u64, bytes as u64) }
 }
 
-/// Every argument of these functions is a pointer or an integer, and so passes as a word.
+/// Every argument of these functions is a pointer or an integer, and so passes as a word. A check may change them.
 macro_rules! interpose {
     ($($($name:ident)|+ => $arguments:tt $check:block)*) => {$($(interpose!(@one $name $arguments $check);)+)*};
     (@one $name:ident($($argument:ident),*) $check:block) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name($($argument: u64),*) -> u64 {
+        #[allow(unused_mut)]
+        unsafe extern "C" fn $name($(mut $argument: u64),*) -> u64 {
             static NEXT: Next = match std::ffi::CStr::from_bytes_with_nul(concat!(stringify!($name), "\0").as_bytes()) {
                 Ok(name) => Next::new(name),
                 Err(_) => unreachable!(),
             };
             // SAFETY: the arguments are as the function's documentation gives them, and are passed on as they came.
             unsafe {
-                if host::is_checking() $check
-                let Some(next) = NEXT.get::<unsafe extern "C" fn($($argument: u64),*) -> u64>() else { missing(stringify!($name)) };
+                let Some(next) = NEXT.get::<unsafe extern "C" fn($($argument: u64),*) -> u64>() else {
+                    super::libraries::missing(stringify!($name))
+                };
+                $check
                 next($($argument),*)
             }
         }
     };
 }
+pub(super) use interpose;
 
-fn missing(name: &str) -> ! {
+pub fn missing(name: &str) -> ! {
     eprintln!("accscope: `{name}` is in no shared library of this program; link its library dynamically");
     std::process::exit(1)
 }
@@ -90,6 +94,9 @@ unsafe fn for_each_piece(descriptor: u64, visit: impl Fn(u64, u64, u64)) {
                 .for_each(|index| walk(start.wrapping_add_signed(index * stride * span), faster, span, element, visit)),
         }
     }
+    if !host::is_checking() {
+        return;
+    }
     let descriptor = descriptor as *const Descriptor;
     // SAFETY: the caller gives a descriptor, which has as many dimensions as its rank.
     let (array, dimensions) = unsafe {
@@ -105,38 +112,14 @@ fn kind_bytes(kind: u64) -> u64 {
     u64::from(kind as u32)
 }
 
-/// The bytes of an MPI buffer, or 0 if its type has gaps.
-unsafe fn mpi_bytes(count: u64, datatype: u64) -> u64 {
-    static SIZE: Next = Next::new(c"MPI_Type_size");
-    static EXTENT: Next = Next::new(c"MPI_Type_get_extent");
-    let (mut size, mut lower, mut extent) = (0i32, 0i64, -1i64);
-    // SAFETY: these are the functions' types; a handle is a pointer or an integer.
-    unsafe {
-        SIZE.get::<unsafe extern "C" fn(u64, &mut i32)>().inspect(|ask| ask(datatype, &mut size));
-        EXTENT
-            .get::<unsafe extern "C" fn(u64, &mut i64, &mut i64)>()
-            .inspect(|ask| ask(datatype, &mut lower, &mut extent));
-    }
-    if (lower, extent) == (0, size.into()) { (count as i32).max(0) as u64 * size as u64 } else { 0 }
+unsafe fn copy_array(descriptor: u64) {
+    // SAFETY: the caller gives a descriptor.
+    unsafe { for_each_piece(descriptor, |start, bytes, _| host::read(start, bytes, 0)) }
 }
 
-/// `MPI_PROC_NULL` is negative, and nothing is sent to it.
-fn send(data: u64, bytes: u64, rank: i32) {
-    if rank >= 0 {
-        host::read(data, bytes, 0);
-    }
-}
-
-/// As [`mpi_bytes`] for Fortran, whose arguments are passed by reference.
-unsafe fn fortran_mpi_bytes(count: u64, datatype: u64) -> u64 {
-    static TO_C: Next = Next::new(c"MPI_Type_f2c");
-    // SAFETY: the caller gives the addresses of two integers. Where there is no such function, the handles are equal.
-    unsafe {
-        let (count, datatype) = ((count as *const i32).read(), (datatype as *const i32).read());
-        let handle =
-            TO_C.get::<unsafe extern "C" fn(i32) -> u64>().map_or(datatype as u64, |convert| convert(datatype));
-        mpi_bytes(count as u64, handle)
-    }
+unsafe fn fill_array(descriptor: u64) {
+    // SAFETY: the caller gives a descriptor.
+    unsafe { for_each_piece(descriptor, |start, bytes, _| host::may_write(start, bytes)) }
 }
 
 interpose! {
@@ -148,32 +131,34 @@ interpose! {
     _gfortran_transfer_integer | _gfortran_transfer_real | _gfortran_transfer_logical => (unit, data, kind) {
         host::may_write(data, kind_bytes(kind))
     }
-    _gfortran_transfer_array => (unit, array, kind, length) { for_each_piece(array, |start, bytes, _| host::may_write(start, bytes)) }
+    _gfortran_transfer_array => (unit, array, kind, length) { fill_array(array) }
+    _gfortran_arandom_r4 | _gfortran_arandom_r8 => (array) { fill_array(array) }
+    _gfortran_random_r4 => (value) { host::write(value, 4) }
+    _gfortran_random_r8 => (value) { host::write(value, 8) }
 
-    MPI_Send | MPI_Ssend => (data, count, datatype, rank, tag, group) { send(data, mpi_bytes(count, datatype), rank as i32) }
-    MPI_Isend => (data, count, datatype, rank, tag, group, request) { send(data, mpi_bytes(count, datatype), rank as i32) }
-    MPI_Recv | MPI_Irecv => (data, count, datatype, rank, tag, group, status) { host::may_write(data, mpi_bytes(count, datatype)) }
-    MPI_Bcast => (data, count, datatype, root, group) { host::may_write(data, mpi_bytes(count, datatype)) }
-    MPI_Allreduce => (data, result, count, datatype, operation, group) {
-        host::read(data, mpi_bytes(count, datatype), 0);
-        host::may_write(result, mpi_bytes(count, datatype));
+    // The intrinsics that gfortran does not expand in line. Some take fewer arguments than are passed on.
+    _gfortran_matmul_r4 | _gfortran_matmul_r8 | _gfortran_matmul_c4 | _gfortran_matmul_c8 | _gfortran_matmul_i4
+        => (result, a, b, tries_blas, limit, gemm) {
+        for_each_piece(a, host::read);
+        for_each_piece(b, host::read);
     }
-    MPI_Sendrecv => (data, count, datatype, to, tag, result, room, result_type, from, wanted_tag, group, status) {
-        send(data, mpi_bytes(count, datatype), to as i32);
-        host::may_write(result, mpi_bytes(room, result_type));
-    }
-    mpi_send_ | mpi_ssend_ => (data, count, datatype, rank, tag, group, error) {
-        send(data, fortran_mpi_bytes(count, datatype), (rank as *const i32).read())
-    }
-    mpi_isend_ => (data, count, datatype, rank, tag, group, request, error) {
-        send(data, fortran_mpi_bytes(count, datatype), (rank as *const i32).read())
-    }
-    mpi_recv_ | mpi_irecv_ => (data, count, datatype, rank, tag, group, status, error) {
-        host::may_write(data, fortran_mpi_bytes(count, datatype))
-    }
-    mpi_bcast_ => (data, count, datatype, root, group, error) { host::may_write(data, fortran_mpi_bytes(count, datatype)) }
-    mpi_sendrecv_ => (data, count, datatype, to, tag, result, room, result_type, from, wanted_tag, group, status, error) {
-        send(data, fortran_mpi_bytes(count, datatype), (to as *const i32).read());
-        host::may_write(result, fortran_mpi_bytes(room, result_type));
+    _gfortran_maxloc0_4_r4 | _gfortran_maxloc0_4_r8 | _gfortran_maxloc0_4_i4
+        | _gfortran_maxloc1_4_r4 | _gfortran_maxloc1_4_r8 | _gfortran_maxloc1_4_i4
+        | _gfortran_minloc0_4_r4 | _gfortran_minloc0_4_r8 | _gfortran_minloc0_4_i4
+        | _gfortran_minloc1_4_r4 | _gfortran_minloc1_4_r8 | _gfortran_minloc1_4_i4
+        | _gfortran_maxval_r4 | _gfortran_maxval_r8 | _gfortran_maxval_i4
+        | _gfortran_minval_r4 | _gfortran_minval_r8 | _gfortran_minval_i4
+        | _gfortran_sum_r4 | _gfortran_sum_r8 | _gfortran_sum_i4
+        | _gfortran_product_r4 | _gfortran_product_r8 | _gfortran_norm2_r4 | _gfortran_norm2_r8
+        => (result, array, dimension, is_backward) { for_each_piece(array, host::read) }
+    _gfortran_cshift0_4 | _gfortran_cshift0_8 | _gfortran_spread
+        | _gfortran_reshape_4 | _gfortran_reshape_8 | _gfortran_reshape_r4 | _gfortran_reshape_r8
+        => (result, array, third, fourth, fifth) { copy_array(array) }
+
+    // `printf("%s\n", text)` becomes the first of these, and `std::ofstream` hands large blocks to the last.
+    puts | fputs => (text, file) { host::read(text, libc::strlen(text as *const _) as u64, 1) }
+    writev => (file, pieces, count) {
+        let pieces = (0..count as i32 as isize).map(|index| (pieces as *const libc::iovec).offset(index).read());
+        pieces.for_each(|piece| host::read(piece.iov_base as u64, piece.iov_len as u64, 0))
     }
 }

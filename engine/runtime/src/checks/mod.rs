@@ -4,6 +4,7 @@ mod allocation;
 mod host;
 mod instrumentation;
 mod libraries;
+mod mpi;
 
 use crate::mapping::Section;
 use crate::present::Owner;
@@ -23,10 +24,12 @@ fn variable(section: &Section) -> Variable {
     let shape = &section.shape;
     let first_element = [shape.whole, section.base, section.host].into_iter().find(|&address| address != 0);
     // A clause gives no element size for a scalar or a struct, and nothing gives one for a `declare` global.
-    let is_whole_object = section.operand.map_or(section.bytes <= 8, |operand| !operand.text.ends_with([']', ')']));
+    let is_section = section.operand.is_some_and(|operand| operand.text.ends_with([']', ')']));
+    let is_whole_object = !is_section && (section.operand.is_some() || section.bytes <= 8);
     let element_bytes = if shape.element_bytes == 0 && is_whole_object { section.bytes } else { shape.element_bytes };
     Variable {
         name: section.variable,
+        is_section,
         fortran: section.operand.is_some_and(|operand| operand.fortran),
         element_bytes: u32::try_from(element_bytes).unwrap_or(0),
         skipped_bytes: section.host.wrapping_sub(first_element.unwrap_or(0)) as i64,
@@ -87,6 +90,13 @@ impl Runtime {
             }
             checker.map(section.host..section.host + section.bytes, device, variable(section), whole, written);
         })
+    }
+
+    /// A clause may know the elements of data that a runtime call mapped as bytes.
+    pub fn check_reference(&mut self, section: &Section) {
+        if let Some(checker) = self.checker.as_mut().filter(|_| section.shape.element_bytes > 0) {
+            checker.learn_shape(section.host, || variable(section));
+        }
     }
 
     pub fn check_unmapping(&mut self, host: u64, device: DeviceAddress, queue: QueueId) -> Result<()> {
