@@ -45,6 +45,23 @@ fn classes_templates_and_lambdas_need_no_routine() {
 }
 
 #[test]
+fn the_liberties_of_nvidias_compilers_are_taken() {
+    let report = passes("liberties.c", &[], 8);
+    let shape =
+        |text| ["workers", "vector_length"].map(|key| report.region(text)["kernels"][0]["schedule"][key].clone());
+    assert_eq!([shape("vector_length(lanes)"), shape("num_workers(workers)")], [[1, 256], [4, 32]]);
+    // Eight numbers of each of two rows come back.
+    assert_eq!(counts(report.region("collapse(2)"))[1], 2 * 8 * 8);
+}
+
+#[test]
+fn namespaces_closures_and_members_reach_the_device() {
+    let report = passes("idioms.cpp", &[], 5);
+    assert_eq!(report.region("vector_length(Lanes)")["kernels"][0]["schedule"]["vector_length"], 64);
+    assert_eq!(report.region("collapse(2)")["loops"][1]["parallel"], true);
+}
+
+#[test]
 fn sources_read_the_same_however_they_were_saved() {
     let plain = std::fs::read_to_string(program("c_lowering/saved.c")).unwrap();
     let changed = plain.replace("  ", "\t").replace(" copy(", " \\\n copy(").replace('\n', "\r\n");

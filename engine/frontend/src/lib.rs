@@ -21,6 +21,9 @@ pub use support::{SUPPORT_FILES, SupportFile};
 use accscope_abi::Unit;
 use accscope_settings::{BUILD_KEYS, Settings};
 
+/// The flag by which a user promises that no two pointers overlap. GCC takes it and does nothing.
+pub const SAFE_POINTERS: &str = "-fargument-noalias-anything";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     C,

@@ -17,6 +17,7 @@ pub const SUPPORT_FILES: &[SupportFile] = support_files![
     "include/openacc.h", //
     "include/openacc_lib.h",
     "c/accscope_lanes.c",
+    "c/accscope_new.c",
     "c/accscope_print.c",
     "include/cuda.h",
     "include/cuda_profiler_api.h",

@@ -89,6 +89,7 @@ fn wrong_programs_are_told_apart_from_limits() {
         "#pragma acc parallel loop collapse(2)\nfor (int i = 0; i < n; i++) values[i] = 0;",
         "#pragma acc parallel default(none)\nvalues[0] = 1;",
         "#pragma acc parallel\nreturn;",
+        "long double wide[9];\n#pragma acc parallel\nwide[0] = 1;",
         "#pragma acc kernels\n",
         "#pragma acc parallel\n{\n#pragma acc update self(n)\n}",
         "#pragma acc parallel loop private(rows[0:n][0:n])\nfor (int i = 0; i < n; i++) rows[0][0] = 0;",
@@ -98,6 +99,55 @@ fn wrong_programs_are_told_apart_from_limits() {
         lower_with(&source, Language::C, "dialect=nvhpc").err().unwrap_or_else(|| panic!("{body} passed")).render(false)
     };
     insta::assert_snapshot!(bodies.map(message).concat());
+}
+
+/// Whether the first loop of the first region is parallel.
+fn is_parallel(source: &str, flags: &[String]) -> bool {
+    let (text, dump_fortran, settings) = (source.as_bytes(), &|_: &[u8]| Err(String::new()), &Settings::default());
+    let input = Input { text, path: "absent.c", language: Language::C, settings, flags, dump_fortran };
+    lower(&input).unwrap_or_else(|errors| panic!("{errors}")).unit.sites[0].site.loops[0].parallel
+}
+
+#[test]
+fn the_code_around_a_region_tells_of_its_pointers_and_sizes() {
+    let copy = |before: &str| {
+        format!(
+            "void f(int n, int *given) {{ int *a, *b; {before}\n#pragma acc kernels\nfor (int i = 0; i < n; i++) a[i] = b[i]; }}"
+        )
+    };
+    assert!(is_parallel(&copy("a = (int *)malloc(n); posix_memalign((void **)&b, 64, n);"), &[]));
+    assert!(!is_parallel(&copy("a = malloc(n); b = a + 1;"), &[]));
+    assert!(!is_parallel(&copy("a = given; b = malloc(n); find(&b);"), &[]));
+    assert!(is_parallel(&copy("a = given; b = other();"), &[accscope_frontend::SAFE_POINTERS.into()]));
+
+    let rows = |before: &str| {
+        format!(
+            "void f(int m, int *a) {{ int width = m + 2; {before}\n#pragma acc kernels\n\
+            for (int i = 0; i < 9; i++) for (int j = 1; j <= m; j++) a[i * width + j] = 0; }}"
+        )
+    };
+    assert!(is_parallel(&rows(""), &[]));
+    assert!(!is_parallel(&rows("m *= 2;"), &[]));
+}
+
+#[test]
+fn old_style_parameters_are_declared() {
+    assert!(is_parallel(
+        "f(a, n) int *a, n; {\n#pragma acc kernels copy(a[0:n])\nfor (int i = 0; i < n; i++) a[i << 1] = 0; }",
+        &[]
+    ));
+}
+
+#[test]
+fn a_long_function_is_read_in_time() {
+    let lines: String = (0..1500).map(|k| format!("t = a[i][{k}]; a[i][{k}] = t * t;\n")).collect();
+    let source = format!(
+        "void f(double a[][1500]) {{ int i; double t;\n#pragma acc kernels loop independent\nfor (i = 0; i < 9; i++) {{ {lines} }}\n\
+         for (i = 0; i < 9; i++) {{ {lines} }} }}"
+    );
+    let start = std::time::Instant::now();
+    assert!(is_parallel(&source, &[]));
+    assert!(start.elapsed().as_secs() < 60, "the time must not grow with the square of the length");
 }
 
 #[test]

@@ -63,6 +63,7 @@ pub(super) fn translate(flag: &str, tool: Tool) -> Option<&'static [&'static str
         "-Mstack_arrays" => fortran(&["-fstack-arrays"]),
         "-Msecond_underscore" => fortran(&["-fsecond-underscore"]),
         "-C" if tool == Tool::Fortran => &["-fcheck=bounds"],
+        "-Msafeptr" if values.is_empty() || has("all") => &[accscope_frontend::SAFE_POINTERS],
         "-Mnofma" => &["-ffp-contract=off"],
         "-Mfcon" => &["-fsingle-precision-constant"],
         "-Minfo" if values.is_empty() || ["accel", "acc", "all"].into_iter().any(has) => &["--schedules"],

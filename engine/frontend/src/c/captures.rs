@@ -116,6 +116,7 @@ impl<'a> Writer<'a> {
         }
         if symbol.is_some_and(|symbol| symbol.role == Role::Member) {
             let this = self.outline.find(&Source::This).map(|this| self.name(this)).unwrap_or_default();
+            self.map_member_target(id);
             return Passed {
                 host: String::new(),
                 arguments: Vec::new(),
@@ -149,7 +150,8 @@ impl<'a> Writer<'a> {
             Shape::Unknown if !is_in_memory => by_value,
             // A closure is small, and NVIDIA's compilers pass it as an argument.
             Shape::Record if origin.ty.base == super::types::Base::Record("closure".into()) && clause.is_none() => {
-                by_value
+                let index = self.operand_index(id);
+                Passed { host: format!("auto {own} = {text}; accscope_translate({index}, {own}); "), ..by_value }
             }
             _ => {
                 self.map_object(id);
@@ -303,6 +305,52 @@ impl<'a> Writer<'a> {
                 .for_each(|it| it.operands.block(operand.clone(), &origin.text, &origin.ty, &section, false));
         }
         self.imply(id, &operand, operand.action != Action::Present);
+    }
+
+    /// The variable, or `this`, whose own bytes or whose target's bytes hold a member.
+    fn owner(&self, id: VariableId) -> Option<VariableId> {
+        match &self.outline.origins[id].source {
+            Source::Member(root, path) => match self.owner(*root) {
+                Some(owner) => path.starts_with('.').then_some(owner),
+                None => matches!(self.outline.origins[*root].source, Source::Symbol(_)).then_some(*root),
+            },
+            Source::Symbol(symbol) if self.program.symbols.all[*symbol].role == Role::Member => {
+                self.outline.find(&Source::This)
+            }
+            _ => None,
+        }
+    }
+
+    /// When the region copies an object by itself, the pointers in it are treated like any others: attached where their
+    /// targets are present, and otherwise given the extent that the subscripts show. An object that the user has mapped
+    /// stays as it is.
+    pub fn map_member_target(&mut self, id: VariableId) {
+        let (origin, settings) = (&self.outline.origins[id], self.program.settings);
+        let is_inferred = settings.dialect == Dialect::Nvhpc && settings.memory != Memory::Managed;
+        let Some(owner) = self.owner(id).filter(|_| is_inferred && origin.ty.shape() == Shape::Pointer) else { return };
+        let (holder, name) = (&self.outline.origins[owner], &self.outline.region.variables[id].name);
+        let names_it = |it: &&Variable| it.name().trim_start_matches("this->") == name;
+        let is_own = self.outline.region.directive.clauses.iter().flat_map(|it| &it.variables).any(|it| names_it(&it));
+        let is_copied = self.construct.as_ref().is_some_and(|it| it.mapped.contains(&owner))
+            && self.data_clause(owner).is_none()
+            && self.default_kind().is_none();
+        let clause = self.program.visible_data(self.start()).into_iter().find(|(.., it)| names_it(it)).map(|it| it.1);
+        if is_own || !is_copied || clause == Some(ClauseKind::DevicePtr) {
+            return;
+        }
+        let mut operand = self.implicit_operand(id, &origin.text);
+        let Some(construct) = &mut self.construct else { return };
+        if !construct.mapped.insert(id) {
+            return;
+        }
+        let member = if holder.source == Source::This { "this".into() } else { format!("&({})", origin.text) };
+        construct.operands.calls += &format!("if (!accscope_is_present({member}, 1)) {{ ");
+        if clause.is_none() && self.infer_target(id, &mut operand) {
+            self.imply(id, &operand, true);
+        } else if let Some(construct) = &mut self.construct {
+            construct.operands.whole(Operand { action: Action::NoCreate, ..operand }, &origin.text, &origin.ty);
+        }
+        self.construct.iter_mut().for_each(|construct| construct.operands.calls += "} ");
     }
 
     /// At the start of a kernel. An array that it never writes is read from the snapshot itself.

@@ -3,16 +3,18 @@
 use super::extents;
 use super::host::open_construct;
 use super::operands::Operands;
-use super::outline::{self, Mark, Outline, Source};
+use super::outline::{self, Mark, Source};
 use super::program::{Output, Placed, Program};
 use super::routines::{self, Routines};
+use super::shapes;
 use super::syntax::{self, Syntax};
 use super::types::Shape;
+use super::wide;
 use super::writer::Writer;
 use crate::Diagnostics;
 use crate::directive::{ClauseKind, Kind};
 use crate::ir::{Level, Step, VariableId, Variables};
-use crate::plan::{self, Context, Kernel, Plan, Stage};
+use crate::plan::{Kernel, Stage};
 use accscope_abi::{Action, KernelPlan};
 use accscope_settings::Dialect;
 use std::collections::BTreeMap;
@@ -46,14 +48,6 @@ pub(super) struct Launch {
 }
 
 const FIRST_THREAD: &str = "const int accscope_worker = 0, accscope_lane = 0;";
-
-fn make_plan(program: &Program, outline: &Outline, at: usize) -> Result<Plan, Diagnostics> {
-    let evaluate = |code: &str| program.symbols.evaluate(code, at);
-    let mut plan = plan::plan(&outline.region, &Context { settings: program.settings, evaluate: &evaluate })?;
-    plan.reports.extend(outline.uncounted.iter().cloned());
-    plan.reports.sort_by_key(|report| report.line);
-    Ok(plan)
-}
 
 pub(super) fn lower_compute_constructs(program: &Program, routines: &Routines, out: &mut Output) {
     let mut done = 0;
@@ -96,7 +90,8 @@ fn lower_construct(
             .diagnostic(crate::Fault::Wrong, 0..0, "`return` cannot leave a compute construct")
             .into());
     }
-    let plan = make_plan(program, &outline, at)?;
+    let plans = shapes::plan_shapes(program, &outline, placed)?;
+    let plan = &plans[0].1;
     out.diagnostics.0.extend(plan.warnings.0.iter().cloned());
 
     let mut operands = Operands::new(program, placed);
@@ -113,20 +108,30 @@ fn lower_construct(
     (operands.site.site.loops, operands.site.site.implied) = (plan.reports.clone(), plan.implied.clone());
 
     let (idle, number) = (Kernel::default(), out.next_site());
-    let mut writer = Writer::new(program, &outline, &plan, &idle, out, at);
+    let mut writer = Writer::new(program, &outline, plan, &idle, out, at);
     let (mapped, host_indices, launch) = Default::default();
     writer.construct = Some(Construct { extent: extent.clone(), operands, mapped, host_indices, launch });
-    writer.stages(&plan.stages, &outline.region.body, &statements);
+    for (condition, plan) in &plans {
+        writer.plan = plan;
+        writer.emit(&format!("if ({condition})"));
+        writer.scope(|writer| writer.stages(&plan.stages, &outline.region.body, &statements));
+        writer.emit("else");
+    }
+    writer.emit("{}");
     let (launches, Some(Construct { operands, .. })) = (writer.code, writer.construct) else { return Ok(()) };
     let (commit, site) = (operands.commit(&number), operands.site);
 
     let declarations: String = hoisted.iter().map(|declaration| hoist(program, *declaration)).collect();
-    let opening = format!("{{ {declarations}{}", open_construct(out, &commit));
+    let (narrowed, widened) = wide::narrow_variables(program, &outline, placed, &plan.copied, out);
+    let opening = format!("{{ {narrowed}{{ {declarations}{}", open_construct(out, &commit));
     out.sites.push(site);
     let text = program.text;
     out.replace(
         extent.clone(),
-        text.generated(at, &opening) + &launches + &text.generated(at, "}") + &text.resume(extent.end),
+        text.generated(at, &opening)
+            + &launches
+            + &text.generated(at, &format!("}} {widened}}}"))
+            + &text.resume(extent.end),
     );
     Ok(())
 }
@@ -269,6 +274,7 @@ impl<'a> Writer<'a> {
         // GCC compiles for the device only what is marked as a routine, so templates, lambdas and the standard
         // library are inlined instead. The attribute passes from the lambda to the kernel.
         let inlines = self.program.has_lambdas && (self.needs_inlining() || self.is_under_openmp());
+        self.out.inlines |= inlines;
         let (open, close) = if inlines { ("[&]() __attribute__((__flatten__)) {", "}();") } else { ("{", "}") };
         self.emit(&format!(
             "{open} {host}{busy}int accscope_gangs = accscope_plan({number}, accscope_busy, {requested}, 0{scratch_per_gang}); {on_host}{planned}"
@@ -354,9 +360,11 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, out: &mut O
         let is_host = directives.iter().any(|it| it.directive.kind.compute().is_some());
         let Some(directive) = routines.directives.get(&index).filter(|_| !is_host && needs_work()) else { continue };
         let sequential = routines::implied_directive(program, at, None);
+        let loses_level = !routines::is_markable(function) && routines::level_of(directive).is_some();
         let directive = if routines::is_markable(function) { directive } else { &sequential };
-        let lowered = outline::outline(program, routines, (directive, extent), body, &[])
-            .and_then(|outline| Ok((make_plan(program, &outline, at)?, outline)));
+        let lowered = outline::outline(program, routines, (directive, extent), body, &[]).and_then(|outline| {
+            Ok((shapes::make_plan(program, &outline, &|code| program.symbols.evaluate(code, at))?, outline))
+        });
         let (plan, outline) = match lowered {
             Ok(lowered) => lowered,
             Err(errors) => {
@@ -364,7 +372,14 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, out: &mut O
                 continue;
             }
         };
-        out.diagnostics.0.extend(plan.warnings.0.iter().cloned());
+        if loses_level {
+            let message =
+                format!("the loops of `{}` run in order, because it is defined inside its class", function.name);
+            let warning = crate::Diagnostic::new(crate::Fault::Warning, program.text.location(at), message);
+            out.diagnostics.push(warning.with_help("define it after the class to have them shared out"));
+        } else {
+            out.diagnostics.0.extend(plan.warnings.0.iter().cloned());
+        }
         // A routine's callers choose its shape; these are the most that it may have.
         let kernel = Kernel { workers: 32, vector_length: 32, ..Kernel::default() };
         let mut writer = Writer::new(program, &outline, &plan, &kernel, out, at);

@@ -60,6 +60,18 @@ impl<'t> Collector<'_, 't> {
             "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier" => {
                 drop(self.specifier(node, place))
             }
+            "namespace_definition" => {
+                let is_inline = node.child(0).is_some_and(|word| word.kind() == "inline");
+                node.field("name")
+                    .filter(|_| !is_inline)
+                    .into_iter()
+                    .for_each(|name| self.enter_namespace(node, &self.code(name)));
+                self.children(node, place);
+            }
+            "using_declaration" => {
+                let used = node.parts().pop().map(|name| self.code(name).replace(' ', ""));
+                self.symbols.usings.extend(used.map(|used| (node.end_byte()..place.scope.end, used)));
+            }
             "alias_declaration" => {
                 let ty = node.field("type").map(|descriptor| self.described(descriptor, place)).unwrap_or_default();
                 self.add(node.field("name"), Role::Type, ty, place);
@@ -69,6 +81,8 @@ impl<'t> Collector<'_, 't> {
                 for parameter in node.parts() {
                     if parameter.kind().contains("type_parameter") {
                         self.add(parameter.named_child(0), Role::Type, Type::default(), &place);
+                    } else if self.has_concept(parameter) {
+                        self.add(parameter.field("declarator"), Role::Type, Type::default(), &place);
                     } else {
                         self.parameter(parameter, &place, Role::Constant);
                     }
@@ -84,6 +98,11 @@ impl<'t> Collector<'_, 't> {
         }
     }
 
+    fn enter_namespace(&mut self, node: Node, name: &str) {
+        let whole = format!("{}{}::", self.symbols.namespace_at(node.start_byte()), name.replace(' ', ""));
+        self.symbols.namespaces.push((node.byte_range(), whole));
+    }
+
     fn add(&mut self, name: Option<Node>, role: Role, ty: Type, place: &Place) -> Option<SymbolId> {
         let (at, name, scope) = (name?.start_byte(), self.code(syntax::last_name(name?)), place.scope.clone());
         let id =
@@ -92,6 +111,12 @@ impl<'t> Collector<'_, 't> {
             self.symbols.records.entry(class.clone()).or_default().members.push(id);
         }
         Some(id)
+    }
+
+    /// The grammar reads `template <std::integral T>` as it does `template <std::size_t N>`.
+    fn has_concept(&self, parameter: Node) -> bool {
+        let name = parameter.field("type").map(|ty| self.code(syntax::last_name(ty))).unwrap_or_default();
+        self.text.source[..parameter.start_byte()].contains(&format!("concept {name} "))
     }
 
     /// The words before the first declarator, outside any braces or template arguments.
@@ -130,9 +155,7 @@ impl<'t> Collector<'_, 't> {
             | "template_type" => {
                 let (code, at) = (self.code(node), node.start_byte());
                 let symbol = match code.rsplit_once("::").filter(|_| node.kind() == "qualified_identifier") {
-                    Some((scope, _)) => {
-                        self.symbols.lookup_in(scope.split("::").next().unwrap_or(scope).trim(), &name, at)
-                    }
+                    Some((scope, _)) => self.symbols.lookup_in(scope, &name, at),
                     None => self.symbols.lookup(&name, at),
                 };
                 match symbol.map(|id| &self.symbols.all[id]).filter(|symbol| symbol.role == Role::Type) {
@@ -245,6 +268,11 @@ impl<'t> Collector<'_, 't> {
         let is_static = ["static", "extern"].iter().any(|word| self.has_word(node, word));
         for declarator in node.fields("declarator") {
             let Declared { name, mut ty, function } = self.declarator(Some(declarator), base.clone());
+            // What `void grid::step() {}` defines belongs to `grid`, and so do the names that it uses.
+            if let Some((scope, _)) = name.map(|name| self.code(name)).as_ref().and_then(|name| name.rsplit_once("::"))
+            {
+                self.enter_namespace(node, scope);
+            }
             let initializer = declarator.field("value").or(node.field("default_value")).or(node.field("value"));
             let role = match (&place.class, function) {
                 _ if node.kind() == "type_definition" => Role::Type,
@@ -288,13 +316,15 @@ impl<'t> Collector<'_, 't> {
         let (body, index) = (node.field("body"), self.symbols.functions.len());
         let constant = declarator.parts().iter().any(|part| part.kind() == "type_qualifier");
         let name = self.code(syntax::last_name(name));
-        self.symbols.functions.push(Function { name, node, body, parameters: Vec::new(), class, constant });
+        self.symbols.add_function(Function { name, node, body, parameters: Vec::new(), class, constant });
         let place = Place { scope: node.byte_range(), class: None, in_function: true };
         for parameter in declarator.field("parameters").map(Syntax::parts).unwrap_or_default() {
             let ty = self.parameter(parameter, &place, Role::Automatic);
             self.symbols.functions[index].parameters.push(ty);
         }
-        body.into_iter().for_each(|body| self.visit(body, &place));
+        // The parameters of a definition in the old style.
+        let declarations = node.parts().into_iter().filter(|part| body.is_some() && part.kind() == "declaration");
+        declarations.chain(body).for_each(|part| self.visit(part, &place));
     }
 
     /// The type of an `auto` variable, where its initializer shows it.
@@ -311,9 +341,27 @@ impl<'t> Collector<'_, 't> {
             ("cast_expression" | "call_expression", Some(descriptor)) => self.described(descriptor, place),
             ("call_expression", _) if code.ends_with(".data()") => Type::default().pointer_to(),
             ("call_expression", _) if code.ends_with(".size()") => Type::of(Base::Integer(8)),
-            ("identifier" | "field_expression", _) => {
-                let symbol = self.symbols.lookup(code.trim_start_matches("this->"), value.start_byte());
-                symbol.map(|id| self.symbols.all[id].ty.clone()).unwrap_or_default()
+            ("identifier" | "this", _) => {
+                let symbol = self.symbols.lookup(&code, value.start_byte()).map(|id| self.symbols.all[id].ty.clone());
+                symbol
+                    .or_else(|| self.symbols.this_type(value.start_byte()).filter(|_| code == "this"))
+                    .unwrap_or_default()
+            }
+            ("field_expression" | "subscript_expression" | "pointer_expression", _) => {
+                let inner = value.field("argument").map(|inner| self.deduce(inner, place)).unwrap_or_default();
+                match (value.field("field"), value.operator()) {
+                    (Some(member), _) => self.symbols.member_type(&inner, &self.code(member)),
+                    (_, "&") => inner.pointer_to(),
+                    _ => inner.element(),
+                }
+            }
+            ("binary_expression", _) if matches!(value.operator(), "+" | "-") => {
+                let [left, right] = ["left", "right"]
+                    .map(|side| value.field(side).map(|it| self.deduce(it, place)).unwrap_or_default());
+                let is_offset = !left.layers.is_empty()
+                    && right.layers.is_empty()
+                    && (value.operator() == "+" || right.shape() == Shape::Scalar);
+                if is_offset { left.element().pointer_to() } else { Type::default() }
             }
             _ => Type::default(),
         }

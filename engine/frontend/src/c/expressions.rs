@@ -266,8 +266,11 @@ impl<'a> Reader<'a> {
             steps.push(Step::Access(Access::whole(this, "this", Mode::Read)));
             self.mark(callee.byte_range(), Mark::Method(this, program.code(callee)));
         } else if callee.kind() == "field_expression" {
-            let object = self.place(callee, steps).map(|place| Access { members: String::new(), ..place.access });
-            steps.extend(object.map(Step::Access));
+            let object = callee.field("argument").and_then(|object| self.member(callee, object, true, steps));
+            let object = object.map(|place| Access { members: String::new(), ..place.access });
+            // Writing a container's elements leaves its size alone.
+            let is_outer = |it: &Access| it.is_whole() && !self.outline.region.variables[it.variable].local;
+            steps.extend(object.filter(|it| name != "size" || !is_outer(it)).map(Step::Access));
         } else {
             self.read(callee, steps);
         }
@@ -313,7 +316,7 @@ impl<'a> Reader<'a> {
                 let this = self.this();
                 self.start(node, this)
             }
-            "field_expression" => self.member(node, inner?, steps),
+            "field_expression" => self.member(node, inner?, false, steps),
             "subscript_expression" => {
                 let index = syntax::subscript_of(node)?;
                 self.read(index, steps);
@@ -344,7 +347,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn member(&mut self, node: Node<'a>, object: Node<'a>, steps: &mut Vec<Step>) -> Option<Place> {
+    fn member(&mut self, node: Node<'a>, object: Node<'a>, is_called: bool, steps: &mut Vec<Step>) -> Option<Place> {
         let (program, joint) = (self.program, node.operator());
         let name = program.code(syntax::last_name(node));
         if object.kind() == "this"
@@ -356,7 +359,7 @@ impl<'a> Reader<'a> {
         let mut place = self.place(object, steps)?;
         let (ty, root, text) =
             (program.symbols.member_type(&place.ty, &name), place.access.variable, program.code(node));
-        let is_called = node.parent().is_some_and(|parent| parent.field("function") == Some(node));
+
         let is_reduced = program
             .directives_in(self.extent.clone())
             .iter()
@@ -412,16 +415,18 @@ impl<'a> Reader<'a> {
                     _ => left.times(&right),
                 }
             }
+            ("binary_expression", "<<") => {
+                let shift =
+                    self.polynomial(node.field("right")?)?.as_constant().filter(|shift| (0..32).contains(shift))?;
+                self.polynomial(node.field("left")?)?.times(&Polynomial::constant(1 << shift))
+            }
             ("unary_expression", "-") => Polynomial::default().minus(&self.polynomial(node.field("argument")?)?),
-            ("cast_expression", _)
-                if !["char", "short", "8_t", "16_t", "float", "double"]
-                    .iter()
-                    .any(|narrow| node.field("type").is_some_and(|it| program.code(it).contains(narrow))) =>
-            {
+            ("cast_expression", _) if syntax::keeps_integers(&program.code(node.field("type")?)) => {
                 self.polynomial(node.field("value")?)
             }
             ("identifier" | "qualified_identifier" | "field_expression", _) => {
-                self.variable_at(node).filter(|&id| self.is_integer(id)).map(Polynomial::variable)
+                let id = self.variable_at(node).filter(|&id| self.is_integer(id))?;
+                Some(self.definition(node).unwrap_or(Polynomial::variable(id)))
             }
             _ => None,
         }

@@ -2,12 +2,13 @@
 //! infer it, and how many gangs its loops could keep busy.
 
 use super::loops::trip_count;
-use super::operands::{Operands, Section};
+use super::operands::Operands;
 use super::outline::{Outline, Source};
 use super::program::Program;
 use super::syntax::{self, Syntax};
+use super::types::{Layer, Shape};
 use super::writer::Writer;
-use crate::directive::{ClauseKind, Directive};
+use crate::directive::{ClauseKind, Directive, Subscript};
 use crate::ir::{self, Level, LoopId, Polynomial, Step, VariableId, Variables};
 use crate::plan::{self, Reach};
 use accscope_abi::{Action, Operand};
@@ -24,9 +25,10 @@ fn host_holds(program: &Program, outline: &Outline, id: VariableId, at: usize) -
     let is_reachable = match &origin.source {
         // The pointer may hold a device address.
         Source::Member(root, path) if path.starts_with("->") => {
-            program.visible_data(at).iter().any(|(named, kind, _)| {
-                outline.origins[*root].source == Source::Symbol(*named) && *kind != ClauseKind::DevicePtr
-            })
+            let mut clauses = program.visible_data(at).into_iter();
+            let clause = clauses.find(|(named, ..)| outline.origins[*root].source == Source::Symbol(*named));
+            let root = &outline.region.variables[*root];
+            clause.map_or(!root.mapped && !root.local, |(_, kind, _)| kind != ClauseKind::DevicePtr)
         }
         Source::Member(root, _) => host_holds(program, outline, *root, at),
         _ => true,
@@ -49,10 +51,10 @@ fn spell(polynomial: &Polynomial, name: &dyn Fn(VariableId) -> Option<String>) -
     Some(if sum.is_empty() { "0".into() } else { sum.trim_start_matches('+').into() })
 }
 
-/// Host code that widens `accscope_low..=accscope_high` to hold the access. A subscript that is linear in each index
+/// Host code that widens one dimension's `accscope_low..=accscope_high` to hold the access. A subscript that is linear in each index
 /// has its extremes at the corners of the loops.
-fn widen(reach: &Reach, host: &dyn Fn(VariableId) -> Option<String>) -> Option<String> {
-    let subscript = reach.subscripts.first()?.as_ref().filter(|_| reach.sweeps.len() <= MOST_SWEEPS)?;
+fn widen(reach: &Reach, dimension: usize, host: &dyn Fn(VariableId) -> Option<String>) -> Option<String> {
+    let subscript = reach.subscripts.get(dimension)?.as_ref().filter(|_| reach.sweeps.len() <= MOST_SWEEPS)?;
     let (mut code, mut known, mut is_loose) = (String::new(), Variables::new(), reach.conditional);
     for (depth, sweep) in reach.sweeps.iter().enumerate() {
         let name = |id| if known.contains(&id) { Some(format!("accscope_index{id}")) } else { host(id) };
@@ -87,15 +89,16 @@ fn widen(reach: &Reach, host: &dyn Fn(VariableId) -> Option<String>) -> Option<S
     let floor = if is_loose { "if (accscope_at < 0) accscope_at = 0; " } else { "" };
     Some(format!(
         "for (accscope_corner = 0; accscope_corner < {}; accscope_corner++) {{ {code}accscope_at = {value}; {floor}\
-         if (accscope_at < accscope_low) accscope_low = accscope_at; if (accscope_at > accscope_high) accscope_high = accscope_at; }} ",
+         if (accscope_at < accscope_low{dimension}) accscope_low{dimension} = accscope_at; \
+         if (accscope_at > accscope_high{dimension}) accscope_high{dimension} = accscope_at; }} ",
         1 << reach.sweeps.len()
     ))
 }
 
 /// `[start:length]` for the report, where one formula says it.
-fn section_text(reaches: &[Reach], outline: &Outline) -> Option<String> {
+fn section_text(reaches: &[Reach], dimension: usize, outline: &Outline) -> Option<String> {
     let ranges: Option<Vec<_>> =
-        reaches.iter().map(|reach| plan::extremes(reach.subscripts.first()?.as_ref()?, &reach.sweeps)).collect();
+        reaches.iter().map(|reach| plan::extremes(reach.subscripts.get(dimension)?.as_ref()?, &reach.sweeps)).collect();
     let mut ranges = ranges?.into_iter();
     let (mut low, mut high) = ranges.next()?;
     for (other_low, other_high) in ranges {
@@ -116,24 +119,38 @@ pub(super) fn describe_target(
 ) -> Option<()> {
     let (origin, mut reaches) = (&outline.origins[id], plan::resolve(&outline.region.body));
     reaches.retain(|reach| reach.access.variable == id);
-    let is_rows = reaches.iter().any(|reach| reach.subscripts.len() > 1)
-        && origin.ty.element().shape() == super::types::Shape::Pointer;
+    let pointers = origin.ty.layers.iter().take_while(|layer| matches!(layer, Layer::Pointer { .. })).count();
+    let dimensions = reaches.iter().map(|reach| reach.subscripts.len()).max().unwrap_or(0).min(pointers).max(1);
     let host =
         |id| host_holds(program, outline, id, operands.at).then(|| format!("(long)({})", outline.origins[id].text));
-    let mut loops: Vec<_> =
-        reaches.iter().map(|reach| widen(reach, &host)).collect::<Option<_>>().filter(|_| !is_rows)?;
+    let pairs = (0..dimensions).flat_map(|dimension| reaches.iter().map(move |reach| (reach, dimension)));
+    let mut loops: Vec<_> = pairs.map(|(reach, dimension)| widen(reach, dimension, &host)).collect::<Option<_>>()?;
     loops.sort();
     loops.dedup();
     let is_changed =
         reaches.iter().any(|reach| reach.access.writes() || reach.subscripts.len() < origin.ty.layers.len());
-    if operand.action == Action::Copy && !is_changed && origin.ty.element().shape() != super::types::Shape::Record {
+    let element = (0..dimensions).fold(origin.ty.clone(), |ty, _| ty.element());
+    if operand.action == Action::Copy && !is_changed && element.shape() != Shape::Record {
         operand.action = Action::CopyIn;
     }
-    operand.text += &section_text(&reaches, outline).unwrap_or_else(|| "[:]".into());
-    operands.calls += "{ long accscope_low = ~0UL >> 1, accscope_high = -accscope_low, accscope_corner, accscope_at, accscope_first, accscope_last, accscope_step; ";
-    operands.calls += &(loops.concat() + "if (accscope_low <= accscope_high) { ");
-    let section = Section { start: "accscope_low".into(), length: "(accscope_high - accscope_low + 1)".into() };
-    operands.block(operand.clone(), &origin.text, &origin.ty, &[section], false);
+    let (mut limits, mut is_used, mut subscripts) = (String::new(), String::new(), Vec::new());
+    for dimension in 0..dimensions {
+        let (low, high) = (format!("accscope_low{dimension}"), format!("accscope_high{dimension}"));
+        operand.text += &section_text(&reaches, dimension, outline).unwrap_or_else(|| "[:]".into());
+        let _ = write!(limits, "{low} = ~0UL >> 1, {high} = -{low}, ");
+        let _ = write!(is_used, " && {low} <= {high}");
+        subscripts.push(Subscript::Range { end: Some(format!("{high} - {low} + 1")), start: Some(low), stride: None });
+    }
+    // The rows of a table that is present are as its owner left them, attached or not.
+    if dimensions > 1 {
+        let _ = write!(is_used, " && !accscope_is_present(&({})[accscope_low0], 1)", origin.text);
+    }
+    let _ = write!(
+        operands.calls,
+        "{{ long {limits}accscope_corner, accscope_at, accscope_first, accscope_last, accscope_step; {}if (1{is_used}) {{ ",
+        loops.concat()
+    );
+    operands.sections(operand, &origin.text, &origin.ty, &subscripts);
     operands.calls += "} } ";
     Some(())
 }

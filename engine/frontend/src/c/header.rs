@@ -15,6 +15,8 @@ pub(super) struct Header<'a> {
     pub declaration: Option<Node<'a>>,
     pub first: Node<'a>,
     pub bound: Node<'a>,
+    /// The condition compares the index plus this with the bound.
+    pub margin: i64,
     pub upward: bool,
     /// The bound itself is a value of the index.
     pub inclusive: bool,
@@ -41,6 +43,7 @@ pub(super) fn over_range<'a>(program: &Program<'a>, node: Node<'a>) -> Option<He
         declaration,
         first: range,
         bound: range,
+        margin: 0,
         upward: true,
         inclusive: false,
         step: None,
@@ -48,20 +51,44 @@ pub(super) fn over_range<'a>(program: &Program<'a>, node: Node<'a>) -> Option<He
     })
 }
 
+/// The variable that a declarator declares, and its first value.
+fn declared<'a>(program: &Program, declarator: Node<'a>) -> Option<(SymbolId, Node<'a>)> {
+    let name = std::iter::successors(Some(declarator), |it| it.field("declarator")).last()?;
+    let value = declarator.field("value")?;
+    let in_brackets = matches!(value.kind(), "initializer_list" | "argument_list");
+    Some((program.symbol(name)?, if in_brackets { value.named_child(0)? } else { value }))
+}
+
+/// The constant that one side of a condition adds to the index: 1 in `(size_t)i + 1`.
+fn margin(program: &Program, side: Node, index: SymbolId) -> Option<i64> {
+    let side = side.bare();
+    let constant = |node: Node| program.symbols.evaluate(&program.code(node), node.start_byte());
+    match (side.kind(), side.operator()) {
+        ("cast_expression", _) if syntax::keeps_integers(&program.code(side.field("type")?)) => {
+            margin(program, side.field("value")?, index)
+        }
+        ("binary_expression", "+") => {
+            margin(program, side.field("left")?, index)?.checked_add(constant(side.field("right")?)?)
+        }
+        _ => (program.symbol(side) == Some(index)).then_some(0),
+    }
+}
+
 pub(super) fn recognise<'a>(program: &Program<'a>, node: Node<'a>) -> Option<Header<'a>> {
     let start = node.field("initializer").filter(|_| node.kind() == "for_statement")?.bare();
-    let (index, first, declaration) = match (start.kind(), start.fields("declarator").as_slice()) {
-        ("assignment_expression", _) if start.operator() == "=" => {
-            (program.symbol(start.field("left")?.bare())?, start.field("right")?, None)
-        }
-        ("declaration", [declarator]) => {
-            let name = std::iter::successors(Some(*declarator), |it| it.field("declarator")).last()?;
-            let value = declarator.field("value")?;
-            let in_brackets = matches!(value.kind(), "initializer_list" | "argument_list");
-            (program.symbol(name)?, if in_brackets { value.named_child(0)? } else { value }, Some(start))
-        }
-        _ => return None,
+    let update = node.field("update")?.bare();
+    let index = program.symbol(syntax::target_of(update)?)?;
+    let declaration = Some(start).filter(|start| start.kind() == "declaration");
+    let starts: Vec<_> = match declaration {
+        Some(_) => start.fields("declarator").into_iter().map(|it| declared(program, it)).collect::<Option<_>>()?,
+        None if start.operator() == "=" => vec![(program.symbol(syntax::target_of(start)?)?, start.field("right")?)],
+        None => return None,
     };
+    let first_value = |id| starts.iter().find(|(declared, _)| *declared == id).map(|(_, value)| *value);
+    let first = first_value(index)?;
+    if starts.iter().any(|&(id, _)| id != index && !program.is_steady(id)) {
+        return None;
+    }
     let ty = &program.symbols.all[index].ty;
     if ty.shape() == Shape::Scalar && !matches!(ty.base, Base::Integer(_)) {
         return None;
@@ -69,8 +96,6 @@ pub(super) fn recognise<'a>(program: &Program<'a>, node: Node<'a>) -> Option<Hea
     let is_index = |node: Node| program.symbol(node.bare()) == Some(index);
     let mentions_index = |node: Node| node.descendants().into_iter().any(is_index);
 
-    let update = node.field("update")?.bare();
-    syntax::target_of(update).filter(|target| is_index(*target))?;
     let (step, subtracts) = match (update.operator(), update.field("right").map(Syntax::bare)) {
         ("++" | "--" | "+=" | "-=", step) => (step, update.operator().starts_with('-')),
         ("=", Some(sum)) => match (sum.operator(), sum.field("left")?, sum.field("right")?) {
@@ -83,16 +108,22 @@ pub(super) fn recognise<'a>(program: &Program<'a>, node: Node<'a>) -> Option<Hea
 
     let condition = node.field("condition")?.bare();
     let (left, right, comparison) = (condition.field("left")?, condition.field("right")?, condition.operator());
-    let (bound, mirrored) = if is_index(left) { (right, false) } else { (left, is_index(right).then_some(true)?) };
+    let side = |own, other, mirrored| Some((margin(program, own, index)?, other, mirrored));
+    let (margin, bound, mirrored): (_, Node, bool) = side(left, right, false).or_else(|| side(right, left, true))?;
+    // In `for (int i = 0, end = f(); i < end; i++)` the bound is `f()`.
+    let bound = program.symbol(bound.bare()).filter(|&id| id != index).and_then(first_value).unwrap_or(bound);
     let upward = match comparison {
         "<" | "<=" => !mirrored,
         ">" | ">=" => mirrored,
-        "!=" if step.is_none() => !subtracts,
+        "!=" => {
+            step.map_or(Some(1), |step| program.symbols.evaluate(&program.code(step), step.start_byte()))?.is_positive()
+                != subtracts
+        }
         _ => return None,
     };
     if step.is_none() && upward == subtracts || mentions_index(bound) || step.is_some_and(mentions_index) {
         return None;
     }
     let (body, inclusive) = (node.field("body")?, matches!(comparison, "<=" | ">="));
-    Some(Header { node, body, index, declaration, first, bound, upward, inclusive, step, subtracts })
+    Some(Header { node, body, index, declaration, first, bound, margin, upward, inclusive, step, subtracts })
 }

@@ -35,6 +35,17 @@ pub(super) fn lower_host_directives(program: &Program, out: &mut Output) {
     }
 }
 
+/// The runtime needs the addresses of variables.
+pub(super) fn drop_register(program: &Program, out: &mut Output) {
+    let functions = program.symbols.functions.iter().map(|function| function.node);
+    for function in functions.filter(|it| !program.directives_in(it.byte_range()).is_empty()) {
+        let words = function.descendants().into_iter().filter(|it| it.kind() == "storage_class_specifier");
+        for word in words.filter(|word| program.code(*word) == "register") {
+            out.replace(word.byte_range(), " ".repeat("register".len()));
+        }
+    }
+}
+
 fn data(program: &Program, placed: &Placed, out: &mut Output) -> String {
     let mut operands = Operands::new(program, placed);
     operands.describe_clauses(&mut out.diagnostics, |_, _| false);

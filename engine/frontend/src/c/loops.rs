@@ -34,6 +34,7 @@ struct Counted {
 
 /// The number of iterations, as an expression of type `counter`.
 pub(super) fn trip_count(header: &Header, first: &str, bound: &str, step: &str, counter: &str) -> String {
+    let first = &*if header.margin == 0 { first.into() } else { format!("({first} + {})", header.margin) };
     let (low, high) = if header.upward { (first, bound) } else { (bound, first) };
     let distance = if header.upward == header.subtracts { format!("-{step}") } else { step.into() };
     let span = format!("({counter})({high} - {low})");

@@ -15,17 +15,20 @@ mod header;
 mod host;
 mod lift;
 mod loops;
+mod mentions;
 mod operands;
 mod outline;
 mod privates;
 mod program;
 mod reductions;
 mod routines;
+mod shapes;
 mod surroundings;
 mod symbols;
 mod syntax;
 mod text;
 mod types;
+mod wide;
 mod writer;
 
 use crate::{Diagnostic, Diagnostics, Fault, Input, Language, Translation};
@@ -36,6 +39,7 @@ use text::Text;
 /// The passes recurse over the tree, on a stack that holds this many levels.
 const DEEPEST_NESTING: usize = 10_000;
 const STACK_BYTES: usize = 256 << 20;
+const BOX_WITHOUT_CLOSURES: &str = "template <class T> typename accscope_boxed<T>::type accscope_box_for(T &);\n";
 
 /// A site's number is `key` plus its index.
 pub(crate) fn translate(input: &Input, source: &str, key: i64) -> Result<Translation, Diagnostics> {
@@ -81,14 +85,18 @@ fn run_passes(
         cpp,
         has_lambdas,
         optimised,
+        safe_pointers: flags.iter().any(|flag| flag == crate::SAFE_POINTERS),
         device_written: Default::default(),
+        mentions: Default::default(),
     };
+    program.mentions = mentions::gather(&program);
     program.find_device_writes();
 
     let mut out = Output::new(key);
     program.check_clause_names(&mut out.diagnostics);
     let routines = routines::find_routines(&program, &mut out);
     host::lower_host_directives(&program, &mut out);
+    host::drop_register(&program, &mut out);
     calls::name_library_calls(&program, &mut out);
     routines::declare_constants(&program, &routines, &mut out);
     routines::mark_routines(&program, &routines, &mut out);
@@ -100,7 +108,7 @@ fn run_passes(
     }
     if !out.is_unchanged() {
         let must_inline = cpp && program.compute_constructs().next().is_some() && !optimised;
-        add_prelude(text, cpp, must_inline, &mut out);
+        add_prelude(&program, must_inline, out.inlines || !routines.directives.is_empty(), &mut out);
     }
     let lowered = out.apply(text.source);
     Ok(Translation {
@@ -113,10 +121,15 @@ fn run_passes(
 }
 
 /// After the first line marker, which names the source.
-fn add_prelude(text: &Text, cpp: bool, must_inline: bool, out: &mut Output) {
+fn add_prelude(program: &Program, must_inline: bool, may_allocate: bool, out: &mut Output) {
+    let text = program.text;
     let mut prelude = [accscope_abi::HEADER, include_str!("prelude.h")].concat();
-    if cpp {
-        prelude = format!("extern \"C\" {{\n{prelude}}}\n{}", include_str!("prelude.hpp"));
+    if program.cpp {
+        let boxes = if program.has_lambdas { include_str!("closures.hpp") } else { BOX_WITHOUT_CLOSURES };
+        prelude = format!("extern \"C\" {{\n{prelude}}}\n{}{boxes}", include_str!("prelude.hpp"));
+    }
+    if program.cpp && may_allocate {
+        prelude += "extern \"C\" const char accscope_new; static const char *const accscope_uses_new __attribute__((__used__)) = &accscope_new;\n";
     }
     // Kernels get their templates and lambdas by inlining, which GCC does not do at -O0.
     let optimise = if must_inline { "#pragma GCC optimize(\"O1,inline\")\n" } else { "" };

@@ -131,6 +131,12 @@ impl<'a> Operands<'a> {
         })
     }
 
+    /// Ranges that each give their length.
+    pub fn sections(&mut self, operand: &Operand, expression: &str, ty: &Type, ranges: &[Subscript]) {
+        let steps: Vec<_> = ranges.iter().map(Step::Subscript).collect();
+        self.walk(operand, expression.into(), ty.clone(), &steps).expect("no length is missing");
+    }
+
     /// The error is the expression whose length is missing.
     fn walk(&mut self, operand: &Operand, expression: String, ty: Type, steps: &[Step]) -> Result<(), String> {
         let (subscript, rest) = match steps {
@@ -218,6 +224,7 @@ impl<'a> Operands<'a> {
     pub fn block(&mut self, operand: Operand, expression: &str, ty: &Type, sections: &[Section], exact: bool) {
         let (index, array) = (self.add(operand), format!("({expression})"));
         let slot = match ty.shape() {
+            _ if expression.ends_with(')') => "0, 0".into(),
             Shape::Pointer if expression != "this" && !expression.starts_with('(') => {
                 format!("&{array}, sizeof(void *)")
             }

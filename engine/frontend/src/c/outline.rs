@@ -26,7 +26,10 @@ pub(super) struct Outline<'a> {
     pub addressed: Variables,
     /// Loops with a directive that cannot be counted.
     pub uncounted: Vec<LoopReport>,
+    /// One of them should have been shared out among the gangs, each of which would otherwise run all of it.
+    pub needs_one_gang: bool,
     pub calls: bool,
+    pub warnings: Diagnostics,
 }
 
 pub(super) struct Origin {
@@ -71,6 +74,8 @@ pub(super) struct Reader<'a> {
     pub hoisted: &'a [Node<'a>],
     /// The statements that a `break` may leave, and whether each is a counted loop.
     breakable: Vec<(Node<'a>, bool)>,
+    /// The host's loops that repeat the region.
+    pub loops_around: Vec<Range<usize>>,
     pub atomic: bool,
     /// The variables that have a member assigned somewhere in the region.
     pub changed_objects: Vec<String>,
@@ -92,18 +97,43 @@ pub(super) fn outline<'a>(
     }
     let region =
         Region { directive: directive.clone(), spelling: Spelling::C, variables: Vec::new(), body: Vec::new() };
-    let (origins, headers, marks) = Default::default();
-    let outline =
-        Outline { region, origins, headers, marks, addressed: Variables::new(), uncounted: Vec::new(), calls: false };
+    let (origins, headers, marks, addressed, uncounted, warnings) = Default::default();
+    let outline = Outline {
+        region,
+        origins,
+        headers,
+        marks,
+        addressed,
+        uncounted,
+        needs_one_gang: false,
+        calls: false,
+        warnings,
+    };
     let targets = body.descendants().into_iter().filter_map(syntax::target_of).map(|target| program.code(target));
     let changed_objects = targets.filter(|target| !target.contains('[')).collect();
     let (breakable, diagnostics) = Default::default();
-    let mut reader =
-        Reader { program, routines, outline, extent, hoisted, breakable, atomic: false, changed_objects, diagnostics };
+    let loops_around = super::surroundings::loops_around(program.root, extent.start);
+    let mut reader = Reader {
+        program,
+        routines,
+        outline,
+        extent,
+        hoisted,
+        breakable,
+        loops_around,
+        atomic: false,
+        changed_objects,
+        diagnostics,
+    };
     reader.read_directives();
     reader.outline.region.body = reader.statements(body);
     reader.settle_aliasing();
-    if reader.diagnostics.has_errors() { Err(reader.diagnostics) } else { Ok(reader.outline) }
+    reader.narrow(body);
+    if reader.diagnostics.has_errors() {
+        Err(reader.diagnostics)
+    } else {
+        Ok(Outline { warnings: reader.diagnostics, ..reader.outline })
+    }
 }
 
 impl<'a> Outline<'a> {
@@ -178,7 +208,8 @@ impl<'a> Reader<'a> {
         if symbol.role == Role::Member {
             self.this();
         }
-        let live_after = !local && !is_hoisted && self.is_live_after(id);
+        let returns_scalars = self.outline.region.directive.kind.compute() == Some(Kind::Kernels);
+        let live_after = returns_scalars && !local && !is_hoisted && self.is_live_after(id);
         let (name, global) = (symbol.name.clone(), symbol.role == Role::Static);
         let variable = ir::Variable { name, class: class_of(&symbol.ty), local, mapped, global, live_after };
         Some(self.add(variable, Origin { source: Source::Symbol(id), ty: symbol.ty.clone(), text: spelled.into() }))
@@ -291,29 +322,31 @@ impl<'a> Reader<'a> {
     }
 
     fn uncounted_loop(&mut self, node: Node, directive: &Directive) {
-        let construct = self.outline.region.directive.kind.compute();
-        let must_be_parallel =
-            !directive.has(ClauseKind::Seq) && !directive.has(ClauseKind::Auto) && construct == Some(Kind::Parallel);
-        let name = directive.kind.name();
-        let diagnostic = match node.kind() {
-            "for_statement" | "while_statement" | "do_statement" | "for_range_loop"
-                if !must_be_parallel && !directive.has(ClauseKind::Private) =>
-            {
-                let (line, reason) =
-                    (self.program.text.line(node.start_byte()), "its iterations cannot be counted".into());
-                return self.outline.uncounted.push(LoopReport {
-                    line,
-                    schedule: "sequential".into(),
-                    parallel: false,
-                    reason,
-                });
-            }
-            "for_statement" | "while_statement" | "do_statement" | "for_range_loop" => directive
-                .diagnostic(Fault::Wrong, 0..0, format!("the iterations of the loop after `{name}` cannot be counted"))
-                .with_help("write it as `for (i = first; i < bound; i += step)` with an integer `i`, or mark it `seq`"),
-            _ => directive.diagnostic(Fault::Wrong, 0..0, format!("`{name}` must be followed by a loop")),
+        let (name, own) = (directive.kind.name(), &self.outline.region.directive);
+        if !syntax::is_loop(node) {
+            let message = format!("`{name}` must be followed by a loop");
+            return self.diagnostics.push(directive.diagnostic(Fault::Wrong, 0..0, message));
+        }
+        let is_promised = !directive.has(ClauseKind::Seq)
+            && !directive.has(ClauseKind::Auto)
+            && own.kind.compute() == Some(Kind::Parallel);
+        let is_outermost = self.breakable.iter().all(|(_, counted)| !counted);
+        let loses_clause = directive.has(ClauseKind::Private)
+            || is_promised && is_outermost && directive != own && directive.has(ClauseKind::Reduction);
+        let complain = |fault, outcome: &str| {
+            let message = format!("the iterations of the loop after `{name}` cannot be counted{outcome}");
+            let help = "write it as `for (i = first; i < bound; i += step)` with an integer `i`, or mark it `seq`";
+            directive.diagnostic(fault, 0..0, message).with_help(help)
         };
-        self.diagnostics.push(diagnostic);
+        if loses_clause || is_promised && node.kind() != "for_statement" {
+            return self.diagnostics.push(complain(Fault::Wrong, ""));
+        }
+        if is_promised {
+            self.diagnostics.push(complain(Fault::Warning, ", so they run in order"));
+            self.outline.needs_one_gang |= is_outermost;
+        }
+        let (line, reason) = (self.program.text.line(node.start_byte()), "its iterations cannot be counted".into());
+        self.outline.uncounted.push(LoopReport { line, schedule: "sequential".into(), parallel: false, reason });
     }
 
     fn counted_loop(&mut self, header: Header<'a>, directive: Option<&Directive>) -> Step {
@@ -324,7 +357,9 @@ impl<'a> Reader<'a> {
         let parts =
             ["initializer", "condition", "update", "right"].into_iter().filter_map(|part| header.node.field(part));
         parts.for_each(|part| self.effect(part, &mut reads));
-        let bounds = ir::accesses(&reads).into_iter().filter(|access| access.variable != index).cloned().collect();
+        let own = ir::declared(&reads);
+        let is_outside = |access: &&Access| access.variable != index && !own.contains(&access.variable);
+        let bounds = ir::accesses(&reads).into_iter().filter(is_outside).cloned().collect();
 
         let sign = |negative: bool| Polynomial::constant(if negative { -1 } else { 1 });
         let step = header
@@ -333,6 +368,7 @@ impl<'a> Reader<'a> {
             .and_then(|step| step.times(&sign(header.subtracts)));
         let last = self
             .polynomial(header.bound)
+            .and_then(|bound| bound.minus(&Polynomial::constant(header.margin)))
             .and_then(|bound| if header.inclusive { Some(bound) } else { bound.plus(&sign(header.upward)) });
         let first = self.polynomial(header.first).filter(|_| !header.is_over_range());
         self.breakable.push((header.node, true));

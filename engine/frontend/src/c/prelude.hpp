@@ -31,13 +31,23 @@ template <class T> struct accscope_pointer_box {
   }
   __attribute__((__always_inline__)) T *&get() { return value; }
 };
-template <class T> struct accscope_boxed { typedef accscope_box<T> type; };
+/* OpenACC translates the pointers that a lambda has captured. Only the compiler knows where they lie in the closure, so
+ * every word that points into present data is taken for one. */
+template <class T> void accscope_translate(int index, T &closure) {
+  for (unsigned long at = 0; __alignof__(T) >= sizeof(void *) && at < sizeof closure; at += sizeof(void *)) {
+    void *word;
+    __builtin_memcpy(&word, (const char *)&closure + at, sizeof word);
+    if (!word || !accscope_is_present(word, 1)) continue;
+    word = accscope_device_pointer(index, word);
+    __builtin_memcpy((char *)&closure + at, &word, sizeof word);
+  }
+}
+template <class T, bool closure = false> struct accscope_boxed { typedef accscope_box<T> type; };
 template <class T> struct accscope_boxed<T *> { typedef accscope_pointer_box<T> type; };
 template <class T> struct accscope_boxed<T *const> : accscope_boxed<T *> {};
 template <class T> struct accscope_boxed<T *__restrict> : accscope_boxed<T *> {};
 template <class T> struct accscope_boxed<T *const __restrict> : accscope_boxed<T *> {};
 template <class T, unsigned long N> struct accscope_boxed<T[N]> { typedef accscope_box<T[N], true> type; };
-template <class T> typename accscope_boxed<T>::type accscope_box_for(T &);
 
 /* The ends of the range of a range-based for. */
 template <class T, unsigned long N> T *accscope_first_of(T (&array)[N]) { return array; }

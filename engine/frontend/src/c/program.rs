@@ -23,6 +23,9 @@ pub(super) struct Program<'a> {
     pub has_lambdas: bool,
     /// The compiler will inline, and drop code that cannot run.
     pub optimised: bool,
+    /// The user has promised that no two pointers overlap.
+    pub safe_pointers: bool,
+    pub mentions: super::mentions::Mentions<'a>,
     /// The names that some compute construct assigns, whose value on the host may be out of date.
     pub device_written: FxHashSet<String>,
 }
@@ -44,6 +47,8 @@ pub(super) struct Output {
     pub sites: Vec<SitePlan>,
     pub globals: Vec<Global>,
     pub diagnostics: Diagnostics,
+    /// Some kernel takes in the templates and members that it calls.
+    pub inlines: bool,
     edits: Vec<(Range<usize>, String)>,
     names: usize,
 }
@@ -116,11 +121,7 @@ impl<'a> Program<'a> {
             return self.symbols.member(self.symbols.function_at(at)?.class.as_ref()?, member);
         }
         match name.rsplit_once("::") {
-            Some((scope, name)) => {
-                let scope = scope.split('<').next().unwrap_or(scope);
-                let scope = if scope.starts_with("std") { "std" } else { scope.rsplit("::").next().unwrap_or(scope) };
-                self.symbols.lookup_in(scope.trim(), name.trim(), at)
-            }
+            Some((scope, name)) => self.symbols.lookup_in(scope, name.trim(), at),
             None => self.symbols.lookup(name, at),
         }
     }

@@ -3,7 +3,7 @@
 use super::program::{Output, Program};
 use super::symbols::{Function, Role};
 use super::syntax::{self, Syntax};
-use super::types::Shape;
+use super::types::{Base, Shape};
 use crate::Fault;
 use crate::directive::{self, ClauseKind, Directive, Kind, Spelling};
 use crate::ir::Level;
@@ -23,8 +23,7 @@ const MOST_CALL_DEPTH: usize = 8;
 pub(super) struct Routines {
     /// By index into the program's functions: the `routine` directive, written or implied.
     pub directives: FxHashMap<usize, Directive>,
-    /// The functions that device code is known to call, routines or not.
-    called: FxHashSet<usize>,
+
     /// The names that device code calls in place of others.
     pub bound: FxHashMap<String, String>,
 }
@@ -40,7 +39,7 @@ impl Routines {
     }
 }
 
-fn level_of(directive: &Directive) -> Option<Level> {
+pub(super) fn level_of(directive: &Directive) -> Option<Level> {
     LEVELS.iter().find(|(_, clause)| directive.has(*clause)).map(|(level, _)| *level)
 }
 
@@ -127,7 +126,7 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
             // Which of several overloads is called is not known here; inlining finds it.
             let [body] = bodies[..] else { continue };
             pending.push(body);
-            routines.called.extend(&all);
+
             let loops = program.directives_in(body.byte_range()).iter().filter(|it| it.directive.kind == Kind::Loop);
             let level = loops.filter_map(|placed| level_of(placed.directive)).min();
             let is_host =
@@ -156,24 +155,71 @@ pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Ou
     }
 }
 
+/// The bodies that device code may run. Of overloads any may be called, and so may every operator,
+/// constructor and lambda.
+fn reachable<'a>(program: &Program<'a>, routines: &Routines) -> Vec<Node<'a>> {
+    let functions = &program.symbols.functions;
+    let is_unnamed = |it: &Function| it.name.starts_with("operator") || it.class.as_ref() == Some(&it.name);
+    let is_start =
+        |&(index, function): &(usize, &Function)| routines.directives.contains_key(&index) || is_unnamed(function);
+    let mut bodies: Vec<_> = functions.iter().enumerate().filter(is_start).filter_map(|(_, it)| it.body).collect();
+    bodies.extend(program.root.descendants().into_iter().filter(|node| node.kind() == "lambda_expression"));
+    let mut pending: Vec<_> =
+        program.compute_constructs().filter_map(|it| it.statement).chain(bodies.clone()).collect();
+    let mut seen = FxHashSet::default();
+    while let Some(body) = pending.pop() {
+        for name in callees(program, body).into_iter().filter(|name| seen.insert(name.clone())) {
+            let found: Vec<_> = functions.iter().filter(|it| it.name == name).filter_map(|it| it.body).collect();
+            pending.extend(&found);
+            bodies.extend(found);
+        }
+    }
+    bodies
+}
+
+/// C++ may work out a constant's value as the program starts, which the device's copy would miss.
+fn is_known_before_the_run(program: &Program, value: Node) -> bool {
+    let symbols = value.descendants().into_iter().filter_map(|node| program.symbol(node));
+    let mut variables = symbols.map(|id| &program.symbols.all[id]).filter(|it| it.is_variable());
+    let is_library =
+        |name: &String| program.symbols.functions.iter().all(|it| it.name != *name) && is_pure(program, name, 0);
+    !program.cpp || variables.all(|it| it.ty.is_constant()) && callees(program, value).iter().all(is_library)
+}
+
 /// The constants that routines read need no `declare` from the user: their values are compiled into the device code.
 pub(super) fn declare_constants(program: &Program, routines: &Routines, out: &mut Output) {
-    let functions = program.symbols.functions.iter().enumerate();
-    let on_device =
-        functions.filter(|(index, _)| routines.directives.contains_key(index) || routines.called.contains(index));
-    let nodes = on_device.filter_map(|(_, function)| function.body).flat_map(Syntax::descendants);
-    let mut done: FxHashSet<_> = program.visible_data(usize::MAX - 1).iter().map(|(declared, ..)| *declared).collect();
-    for id in nodes.filter_map(|node| program.symbol(node)).filter(|&id| done.insert(id)) {
+    if routines.directives.is_empty() && program.compute_constructs().next().is_none() {
+        return;
+    }
+    let nodes = reachable(program, routines).into_iter().flat_map(Syntax::descendants);
+    let declared = program.visible_data(usize::MAX - 1).into_iter().map(|(id, ..)| id);
+    let mut done: FxHashSet<_> = declared.map(|id| program.symbols.definition(id)).collect();
+    for id in nodes.filter_map(|node| program.symbol(node)).map(|id| program.symbols.definition(id)) {
         let symbol = &program.symbols.all[id];
-        let is_constant = symbol.role == Role::Static && symbol.ty.is_constant() && symbol.scope.end == usize::MAX;
         let is_folded = program.cpp && (symbol.value.is_some() || symbol.constexpr && symbol.ty.layers.is_empty());
-        let declaration =
-            symbol.initializer.and_then(|value| value.parent()?.parent()).filter(|it| it.kind() == "declaration");
-        let is_template = |it: &Node| it.parent().is_some_and(|parent| parent.kind() == "template_declaration");
-        if let Some(declaration) = declaration.filter(|it| is_constant && !is_folded && !is_template(it)) {
-            let end = declaration.end_byte();
-            out.generate(program.text, end..end, &format!("#pragma acc declare create({})", symbol.name));
+        let is_data = match &symbol.ty.base {
+            Base::Record(name) => !program.cpp || name == "array" || program.symbols.records.contains_key(name),
+            Base::Real(bytes) => *bytes <= 8,
+            _ => true,
+        };
+        let is_constant = symbol.role == Role::Static && symbol.ty.is_constant() && is_data && !is_folded;
+        let Some(value) = symbol.initializer.filter(|_| is_constant && done.insert(id)) else { continue };
+        if !symbol.constexpr && !is_known_before_the_run(program, value) {
+            continue;
         }
+        let is_outside = |it: &Node| !matches!(it.kind(), "translation_unit" | "declaration_list");
+        let holders: Vec<_> = std::iter::successors(value.parent(), Node::parent).take_while(is_outside).collect();
+        if holders.iter().any(|it| matches!(it.kind(), "template_declaration" | "compound_statement")) {
+            continue;
+        }
+        let classes =
+            holders.iter().rev().filter(|it| it.kind().ends_with("_specifier")).filter_map(|it| it.field("name"));
+        let mut name: String = classes.map(|class| program.code(class) + "::").collect();
+        name +=
+            &program.text.flat(symbol.at..symbol.at + program.text.source[symbol.at..].find(&symbol.name).unwrap_or(0));
+        let last = holders.last().map_or(0, |outermost| outermost.end_byte() - 1);
+        let end = last + program.text.source[last..].find(';').map_or(0, |at| at + 1);
+        out.generate(program.text, end..end, &format!("#pragma acc declare create({name}{})", symbol.name));
     }
 }
 
@@ -191,14 +237,17 @@ fn start_of(program: &Program, node: Node) -> usize {
     start
 }
 
+pub(super) fn is_listed_pure(name: &str) -> bool {
+    PURE.split(' ').any(|pure| pure == name)
+}
+
 /// Whether a call of `name` reads only its arguments and constants, and writes nothing.
 pub(super) fn is_pure(program: &Program, name: &str, depth: usize) -> bool {
     let mut defined = program.symbols.functions.iter().filter(|it| it.name == name).filter_map(|it| it.body).peekable();
     if defined.peek().is_none() {
         let name = name.trim_start_matches("__builtin_");
-        let is_listed = |name: &str| PURE.split(' ').any(|pure| pure == name);
-        return is_listed(name)
-            || name.strip_suffix(['f', 'l']).is_some_and(is_listed)
+        return is_listed_pure(name)
+            || name.strip_suffix(['f', 'l']).is_some_and(is_listed_pure)
             || super::types::Type::arithmetic(name).is_some();
     }
     let is_harmless = |node: Node, body: Node| match program.symbol(node).map(|id| &program.symbols.all[id]) {

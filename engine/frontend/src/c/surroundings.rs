@@ -1,125 +1,148 @@
 //! What the function around a region says of its variables: which are read later, and which may overlap.
 
+use super::mentions::Mention;
 use super::outline::{Reader, Source};
+use super::program::Program;
 use super::symbols::{Role, SymbolId};
 use super::syntax::{self, Syntax};
 use super::types::Shape;
-use crate::ir::{self, Class};
+use crate::ir::{self, Class, Polynomial};
+use std::ops::Range;
 use tree_sitter::Node;
+
+/// Calls that return, or store through their first argument, memory that nothing else points to.
+const ALLOCATORS: [&str; 8] = [
+    "malloc",
+    "calloc",
+    "aligned_alloc",
+    "memalign",
+    "posix_memalign",
+    "acc_malloc",
+    "cudaMalloc",
+    "cudaMallocManaged",
+];
+
+/// The loops that hold `at`.
+pub(super) fn loops_around(root: Node, at: usize) -> Vec<Range<usize>> {
+    let holders =
+        std::iter::successors(Some(root), |node| node.first_child_for_byte(at).filter(|it| it.start_byte() <= at));
+    holders.filter(|node| syntax::is_loop(*node)).map(|node| node.byte_range()).collect()
+}
+
+fn is_allocator(program: &Program, callee: Node) -> bool {
+    ALLOCATORS.contains(&program.code(syntax::last_name(callee)).as_str())
+}
+
+/// Whether a value is newly allocated memory, or a null pointer.
+fn is_fresh(program: &Program, value: Node) -> bool {
+    let value = value.bare();
+    match (value.kind(), value.field("function")) {
+        ("cast_expression", _) => value.field("value").is_some_and(|inner| is_fresh(program, inner)),
+        ("new_expression", _) => value.field("placement").is_none(),
+        (_, Some(callee)) if program.code(syntax::last_name(callee)).ends_with("_cast") => {
+            value.field("arguments").and_then(|it| it.named_child(0)).is_some_and(|inner| is_fresh(program, inner))
+        }
+        (_, Some(callee)) => is_allocator(program, callee),
+        _ => ["0", "__null", "nullptr"].contains(&program.code(value).as_str()),
+    }
+}
 
 impl<'a> Reader<'a> {
     /// Whether any later code, or an earlier part of a loop around the region, may read what the region leaves.
     pub fn is_live_after(&self, id: SymbolId) -> bool {
-        let (program, symbol) = (self.program, &self.program.symbols.all[id]);
-        let body = program.symbols.function_at(self.extent.start).and_then(|function| function.body);
-        let Some(body) = body.filter(|_| symbol.role == Role::Automatic && !symbol.ty.reference) else { return true };
-        let uses: Vec<_> = body
-            .descendants()
-            .into_iter()
-            .filter(|node| node.kind() == "identifier")
-            .filter(|node| {
-                program.text.source[node.byte_range()] == symbol.name
-                    && node.start_byte() != symbol.at
-                    && program.symbol(*node) == Some(id)
-            })
-            .collect();
-        let ancestors = |node: Node<'a>| std::iter::successors(node.parent(), Node::parent);
+        let (symbol, mentions) = (&self.program.symbols.all[id], self.program.mentions_of(id));
+        if symbol.role != Role::Automatic || symbol.ty.reference {
+            return true;
+        }
+        let repeats_after =
+            |start: usize, at: usize| self.loops_around.iter().any(|it| it.start > start && it.contains(&at));
+        let settled: Vec<_> = mentions.iter().filter_map(|it| Some(&it.assigned.as_ref()?.1)).collect();
         // A use that follows an assignment in the same block, with the region not between them, reads that value.
-        let is_set_before = |read: Node<'a>| {
-            uses.iter().any(|write| {
-                let Some(assignment) =
-                    write.parent().filter(|it| it.operator() == "=" && it.field("left") == Some(*write))
-                else {
-                    return false;
-                };
-                let holder = assignment
-                    .parent()
-                    .and_then(|it| if it.kind() == "expression_statement" { it.parent() } else { Some(it) });
-                let loops_round_region = |it: Node| {
-                    matches!(it.kind(), "for_statement" | "while_statement" | "do_statement")
-                        && it.byte_range().contains(&self.extent.start)
-                        && it.start_byte() > write.start_byte()
-                };
-                *write == read
-                    || assignment.end_byte() <= read.start_byte()
-                        && holder.is_some_and(|it| {
-                            matches!(it.kind(), "compound_statement" | "for_statement")
-                                && it.byte_range().contains(&read.start_byte())
-                        })
-                        && !(write.start_byte()..read.start_byte()).contains(&(self.extent.end - 1))
-                        && !ancestors(read).any(loops_round_region)
+        let is_set_before = |at: usize| {
+            settled.iter().any(|after| {
+                after.contains(&at)
+                    && !(after.start..at).contains(&(self.extent.end - 1))
+                    && !repeats_after(after.start, at)
             })
         };
-        let repeats = |node: Node<'a>| {
-            ancestors(node).any(|it| {
-                matches!(it.kind(), "for_statement" | "while_statement" | "do_statement" | "for_range_loop")
-                    && it.start_byte() > symbol.at
-                    && it.byte_range().contains(&self.extent.start)
-            })
-        };
-        uses.iter().any(|&node| {
-            let is_addressed =
-                node.parent().is_some_and(|parent| parent.operator() == "&" && parent.kind() == "pointer_expression");
-            is_addressed || (node.start_byte() >= self.extent.end || repeats(node)) && !is_set_before(node)
+        mentions.iter().any(|it| {
+            let follows = it.at >= self.extent.end || repeats_after(symbol.at, it.at);
+            it.addressed && it.subscripts == 0 || follows && it.assigned.is_none() && !is_set_before(it.at)
         })
+    }
+
+    /// What a size from outside the region was worked out from, such as the `m + 2` of `int width = m + 2`.
+    pub fn definition(&mut self, name: Node<'a>) -> Option<Polynomial> {
+        let program = self.program;
+        let id = program.symbol(name).filter(|&id| program.is_steady(id))?;
+        let (symbol, start) = (&program.symbols.all[id], self.extent.start);
+        let value = symbol.initializer.filter(|value| value.end_byte() < start && symbol.role == Role::Automatic)?;
+        let is_plain = |node: Node| match node.kind() {
+            "identifier" => program.symbol(node).is_some_and(|it| {
+                it < id && program.is_steady(it) && program.named(&program.code(node), start) == Some(it)
+            }),
+            "binary_expression" => matches!(node.operator(), "+" | "*"),
+            kind => matches!(kind, "number_literal" | "parenthesized_expression"),
+        };
+        let is_sum = value.bare().operator() == "+" && value.descendants().into_iter().all(is_plain);
+        is_sum.then(|| self.polynomial(value))?
+    }
+
+    /// Whether a pointer only ever gets memory of its own.
+    fn is_always_fresh(&self, id: SymbolId) -> bool {
+        let (program, symbol) = (self.program, &self.program.symbols.all[id]);
+        let keeps_fresh = |it: &Mention| match &it.assigned {
+            Some((value, _)) => is_fresh(program, *value),
+            None if it.addressed && it.subscripts == 0 => it.callee.is_some_and(|it| is_allocator(program, it)),
+            None => !it.changed,
+        };
+        let is_parameter = program
+            .symbols
+            .function_at(symbol.at)
+            .and_then(|it| it.body)
+            .is_none_or(|body| symbol.at < body.start_byte());
+        let is_given = || program.mentions_of(id).iter().any(|it| it.changed || it.addressed && it.subscripts == 0);
+        symbol.role == Role::Automatic
+            && !is_parameter
+            && !symbol.ty.reference
+            && symbol.initializer.map_or_else(is_given, |value| is_fresh(program, value))
+            && program.mentions_of(id).iter().all(keeps_fresh)
     }
 
     /// Pointers reach arrays too, but only those whose address is taken.
     pub fn settle_aliasing(&mut self) {
-        let (program, variables) = (self.program, &mut self.outline.region.variables);
-        let accesses = ir::accesses(&self.outline.region.body);
-        let function = program.symbols.function_at(self.extent.start).and_then(|function| function.body);
-        let mentions = function.map(Syntax::descendants).unwrap_or_default();
+        let (program, accesses) = (self.program, ir::accesses(&self.outline.region.body));
+        let function = program.symbols.function_at(self.extent.start).map_or(0..0, |it| it.node.byte_range());
+        let mut classes: Vec<_> = self.outline.region.variables.iter().map(|it| it.class).collect();
         let mut escaped = Vec::new();
         for (id, origin) in self.outline.origins.iter().enumerate() {
             let is_subscripted = accesses.iter().any(|access| access.variable == id && !access.subscripts.is_empty());
+            let is_outer = !self.outline.region.variables[id].local;
             if origin.ty.shape() == Shape::Unknown && is_subscripted {
-                variables[id].class = Class::Pointer;
+                classes[id] = Class::Pointer;
             }
-            let Source::Symbol(symbol) = origin.source else { continue };
-            let declared = &program.symbols.all[symbol];
-            let uses = mentions
-                .iter()
-                .filter(|node| node.kind() == "identifier" && program.text.source[node.byte_range()] == declared.name);
-            let uses: Vec<_> = uses
-                .filter(|node| node.start_byte() != declared.at && program.symbol(**node) == Some(symbol))
-                .collect();
-            let is_reassigned = uses.iter().any(|node| node.parent().and_then(syntax::target_of) == Some(**node));
-            let is_fresh = declared.initializer.is_some_and(|value| {
-                let code = program.code(value);
-                code.starts_with("new ")
-                    || ["malloc(", "calloc(", "aligned_alloc("].iter().any(|name| code.contains(name))
-            });
-            let is_assigned_in_region = uses.iter().any(|node| {
-                self.extent.contains(&node.start_byte()) && node.parent().and_then(syntax::target_of) == Some(**node)
-            });
-            if origin.ty.shape() == Shape::Pointer && !variables[id].local && !is_assigned_in_region {
-                let is_distinct =
-                    origin.ty.is_restrict() || is_fresh && !is_reassigned && declared.role == Role::Automatic;
-                variables[id].class = if is_distinct { Class::Array } else { Class::Pointer };
+            let symbol = if let Source::Symbol(symbol) = origin.source { Some(symbol) } else { None };
+            let mentions = symbol.map_or(&[][..], |symbol| program.mentions_of(symbol));
+            let is_moved = mentions.iter().any(|it| it.changed && self.extent.contains(&it.at));
+            let is_promised = origin.ty.is_restrict() || program.safe_pointers;
+            if classes[id] == Class::Pointer && is_outer && !is_moved {
+                let is_distinct = is_promised || symbol.is_some_and(|symbol| self.is_always_fresh(symbol));
+                classes[id] = if is_distinct { Class::Array } else { Class::Pointer };
             }
-            let lends = |node: &&Node| {
-                let within_region = self.extent.contains(&node.start_byte());
-                let element = std::iter::successors(Some(**node), |it| {
-                    it.parent().filter(|parent| {
-                        parent.kind() == "subscript_expression" && parent.field("argument") == Some(*it)
-                    })
-                });
-                let (depth, outer) = element.enumerate().last().unwrap_or((0, **node));
-                let is_address = depth < origin.ty.layers.len()
-                    || outer.parent().is_some_and(|it| it.kind() == "pointer_expression" && it.operator() == "&");
-                let is_argument = outer.parent().is_some_and(|parent| parent.kind() == "argument_list");
-                is_address && !is_argument && (within_region || !origin.ty.is_restrict())
+            let lends = |it: &Mention| {
+                function.contains(&it.at)
+                    && (it.subscripts < origin.ty.layers.len() || it.addressed)
+                    && it.callee.is_none()
+                    && !it.changed
+                    && (self.extent.contains(&it.at) || !is_promised)
             };
-            if is_subscripted && !origin.ty.layers.is_empty() && !variables[id].local && uses.iter().any(lends) {
+            if is_subscripted && !origin.ty.layers.is_empty() && is_outer && mentions.iter().any(lends) {
                 escaped.push(id);
             }
         }
-        if accesses
-            .iter()
-            .any(|access| !access.is_whole() && (access.indirect || variables[access.variable].class == Class::Pointer))
-        {
-            escaped.into_iter().for_each(|id| variables[id].class = Class::Pointer);
+        if accesses.iter().any(|it| !it.is_whole() && (it.indirect || classes[it.variable] == Class::Pointer)) {
+            escaped.into_iter().for_each(|id| classes[id] = Class::Pointer);
         }
+        self.outline.region.variables.iter_mut().zip(classes).for_each(|(variable, class)| variable.class = class);
     }
 }

@@ -54,6 +54,15 @@ pub(super) fn is_statement(node: Node) -> bool {
     node.kind().ends_with("_statement") && node.kind() != "case_statement" || node.kind() == "for_range_loop"
 }
 
+pub(super) fn is_loop(node: Node) -> bool {
+    matches!(node.kind(), "for_statement" | "while_statement" | "do_statement" | "for_range_loop")
+}
+
+/// Whether a cast to this type leaves a subscript as it is.
+pub(super) fn keeps_integers(ty: &str) -> bool {
+    !["char", "short", "8_t", "16_t", "float", "double"].iter().any(|narrow| ty.contains(narrow))
+}
+
 /// The largest node that starts first at or after `at`, if `at` lies between nodes.
 pub(super) fn following(root: Node, at: usize) -> Option<Node> {
     let mut node = root;

@@ -65,7 +65,7 @@ impl Type {
         let sizes = [("char", 1), ("bool", 1), ("_Bool", 1), ("void", 1), ("short", 2), ("long", 8), ("int", 4)];
         Some(Type::of(match () {
             () if has("_Complex") || has("__complex__") => Base::Complex,
-            () if has("double") => Base::Real(8),
+            () if has("double") => Base::Real(if has("long") { 16 } else { 8 }),
             () if has("float") => Base::Real(4),
             () => Base::Integer(sizes.iter().chain(&[("unsigned", 4), ("signed", 4)]).find(|it| has(it.0))?.1),
         }))

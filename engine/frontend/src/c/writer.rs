@@ -63,7 +63,11 @@ impl<'a> Writer<'a> {
         }
         let origin = &self.outline.origins[id];
         match (&origin.source, self.is_outer(id)) {
-            (Source::Member(root, path), _) => self.name(*root) + path,
+            (Source::Member(root, path), _) => {
+                let object = self.name(*root);
+                self.map_member_target(id);
+                object + path
+            }
             (_, true) => self.capture(id),
             (_, false) => origin.text.clone(),
         }

@@ -46,7 +46,7 @@ words!(
 );
 
 words!(
-    /// On `update`, `self` is read as `Host`.
+    /// On `update`, `self` is read as `Host`. `shortloop` is NVIDIA's hint that a loop needs no stride.
     ClauseKind {
         Async "async",
         Wait "wait",
@@ -81,6 +81,7 @@ words!(
         Independent "independent",
         Auto "auto",
         Tile "tile",
+        ShortLoop "shortloop",
         DeviceResident "device_resident",
         Link "link",
         DeviceNum "device_num",
@@ -132,7 +133,7 @@ impl Kind {
         let data = matches!(clause, Copy | CopyIn | CopyOut | Create | NoCreate | Present | DevicePtr | Attach);
         let queued = matches!(clause, If | Async | Wait);
         let level = matches!(clause, Gang | Worker | Vector | Seq | DeviceType);
-        let on_loop = level || matches!(clause, Collapse | Independent | Auto | Tile | Private | Reduction);
+        let on_loop = level || matches!(clause, Collapse | Independent | Auto | Tile | ShortLoop | Private | Reduction);
         match self {
             Kind::Data => data || queued || matches!(clause, Default | DeviceType),
             Kind::Serial => Kind::Data.allows(clause) || matches!(clause, OnSelf | Reduction | Private | FirstPrivate),
@@ -180,7 +181,7 @@ impl ClauseKind {
         use ClauseKind::*;
         let between = |least, most| Takes::Expressions { least, most };
         match self {
-            Finalize | IfPresent | Seq | Independent | Auto | NoHost | Read | Write | Update | Capture => {
+            Finalize | IfPresent | Seq | Independent | Auto | ShortLoop | NoHost | Read | Write | Update | Capture => {
                 Takes::Nothing
             }
             Async | OnSelf | Worker | Vector | Name => between(0, 1),

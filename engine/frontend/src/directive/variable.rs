@@ -19,7 +19,7 @@ pub struct Variable {
 pub struct Part {
     /// What stands before the name: nothing, `.`, `->` or `%`.
     pub joint: &'static str,
-    /// In C, the first may also be an expression in parentheses: `(*p)`.
+    /// In C, the first may also be an expression in parentheses, `(*p)`, and any may be a call: `data()`.
     pub name: String,
     pub subscripts: Vec<Subscript>,
 }
@@ -108,7 +108,8 @@ fn name(text: &str, span: Range<usize>, spelling: Spelling) -> Result<Range<usiz
     if name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit()) || name.ends_with(':') {
         return mistake(span, "expected the name of a variable");
     }
-    Ok(span.start..end)
+    let is_called = spelling == Spelling::C && text[end..span.end].starts_with("()");
+    Ok(span.start..if is_called { end + "()".len() } else { end })
 }
 
 fn subscript(text: &str, span: Range<usize>, inside: &Range<usize>, spelling: Spelling) -> Result<Subscript, Mistake> {

@@ -20,10 +20,12 @@ fn is_unscheduled(subject: &Loop) -> bool {
 }
 
 /// The loop that is the nest's only statement, if its bounds are the same in each of the nest's iterations.
-fn rectangular_child<'a>(nest: &[&'a Loop]) -> Option<&'a Loop> {
+fn rectangular_child<'a>(nest: &[&'a Loop], promised: bool) -> Option<&'a Loop> {
     let child = nest.last()?.only_child()?;
     let moves = child.bounds.iter().any(|bound| nest.iter().any(|outer| outer.index == bound.variable));
-    (!moves && child.changed_bound().is_none()).then_some(child)
+    let assigned = ir::assigned(&child.body);
+    let changes = child.changed_bound().is_some_and(|bound| !promised || assigned.contains(&bound.variable));
+    (!moves && !changes).then_some(child)
 }
 
 impl Planner<'_> {
@@ -122,7 +124,8 @@ impl Planner<'_> {
         let promised = self.construct() != Some(Kind::Kernels) && !subject.has(ClauseKind::Auto)
             || subject.has(ClauseKind::Independent);
         while nest.len() < wanted {
-            let Some(child) = rectangular_child(nest) else {
+            // A write through a computed address may reach anything, but the user's word says that it spares the bounds.
+            let Some(child) = rectangular_child(nest, promised) else {
                 if clause.labelled(Some("force")).is_none() {
                     let message = format!("only the outer {} of these {wanted} loops can be joined", nest.len());
                     let help =
@@ -147,10 +150,14 @@ impl Planner<'_> {
     /// directive stays apart, to be the vector loop that its author expects.
     fn join_tight(&mut self, nest: &mut Vec<&Loop>, free: &[Level]) {
         let (subject, in_kernels) = (nest[0], self.construct() == Some(Kind::Kernels));
-        if subject.has(ClauseKind::Collapse) || subject.has(ClauseKind::Tile) || free.is_empty() {
+        if subject.has(ClauseKind::Collapse)
+            || subject.has(ClauseKind::Tile)
+            || free.is_empty()
+            || self.shares_gangs(free)
+        {
             return;
         }
-        while let Some(child) = rectangular_child(nest) {
+        while let Some(child) = rectangular_child(nest, false) {
             let outer = nest[nest.len() - 1];
             let (reduced, child_reduced) = (&self.verdicts[&outer.id].reductions, &self.verdicts[&child.id].reductions);
             let stated: Vec<_> = nest.iter().flat_map(|member| stated_levels(member)).collect();
@@ -169,6 +176,16 @@ impl Planner<'_> {
             }
             nest.push(child);
         }
+    }
+
+    /// Where several loops of one launch are shared out among its gangs, a later one may use what the same iteration of
+    /// an earlier one wrote. That works with NVIDIA's compilers, which give the gangs the outermost loop alone.
+    fn shares_gangs(&self, free: &[Level]) -> bool {
+        fn count(planner: &Planner, steps: &[Step]) -> usize {
+            let weigh = |it: &Loop| if planner.is_candidate(it, None) { 1 } else { count(planner, &it.body) };
+            ir::outer_loops(steps).into_iter().map(weigh).sum()
+        }
+        self.construct() == Some(Kind::Parallel) && free.contains(&Level::Gang) && count(self, &self.region.body) > 1
     }
 
     fn has_candidate(&self, subject: &Loop) -> bool {
@@ -226,7 +243,7 @@ impl Planner<'_> {
         let yields_vector = !subject.has(ClauseKind::Tile)
             && self.vector_candidates(innermost).iter().any(|inner| {
                 let expected = inner.directive.is_some() && takes_gang && (nest.len() == 1 || !self.reduces(inner));
-                expected || self.contiguous(inner, inner) > self.contiguous(inner, innermost)
+                expected || self.shares_gangs(free) || self.contiguous(inner, inner) > self.contiguous(inner, innermost)
             });
         let wants_workers = self.region.directive.has(ClauseKind::NumWorkers);
         let takes = |level: &Level| match level {

@@ -37,7 +37,11 @@ impl Planner<'_> {
         private.extend(&kernel.privates);
         private
             .extend((0..region.variables.len()).filter(|&id| region.variables[id].local || self.construct().is_none()));
-        self.plan.copied.extend(stated.iter().map(|reduction| reduction.variable).filter(is_outer_scalar));
+        let is_section =
+            |it: &&Reduction| it.written.iter().flat_map(|it| &it.parts).any(|it| !it.subscripts.is_empty());
+        self.plan
+            .copied
+            .extend(stated.iter().filter(|it| !is_section(it)).map(|it| it.variable).filter(is_outer_scalar));
         if matches!(directive.kind, Kind::Parallel | Kind::Serial) {
             private.extend(stated.iter().map(|reduction| reduction.variable));
             kernel.reductions.extend(stated.into_iter().map(|reduction| (reduction, None)));

@@ -1,0 +1,82 @@
+//! The device has no `long double`. As with NVIDIA's compilers, a region computes in `double` instead.
+
+use super::outline::{Mark, Outline, Reader, Source};
+use super::program::{Output, Placed, Program};
+use super::routines;
+use super::symbols::Role;
+use super::syntax::Syntax;
+use super::types::{Base, Type};
+use crate::Fault;
+use crate::directive::ClauseKind;
+use crate::ir::Variables;
+use std::fmt::Write;
+use tree_sitter::Node;
+
+const LONG_DOUBLE: Base = Base::Real(16);
+
+impl<'a> Reader<'a> {
+    /// Rewrites the type, its constants and its functions.
+    pub fn narrow(&mut self, body: Node<'a>) {
+        let program = self.program;
+        for node in body.descendants().into_iter().filter(|node| node.byte_range().len() < 64) {
+            let code = &program.text.source[node.byte_range()];
+            let is_wide = |ty: Option<Type>| ty.is_some_and(|ty| ty.base == LONG_DOUBLE && ty.layers.is_empty());
+            let narrow = match node.kind() {
+                "sized_type_specifier" if is_wide(Type::arithmetic(code)) => Some("double"),
+                "type_identifier" => {
+                    let symbol = program.named(code, node.start_byte()).map(|id| &program.symbols.all[id]);
+                    is_wide(symbol.filter(|it| it.role == Role::Type).map(|it| it.ty.clone())).then_some("double")
+                }
+                "number_literal"
+                    if super::constants::integer(code).is_none()
+                        && code.contains(['.', 'e', 'E'])
+                        && !code.contains(['x', 'X']) =>
+                {
+                    code.strip_suffix(['l', 'L'])
+                }
+                "identifier" if program.symbol(node).is_none() => {
+                    code.strip_suffix('l').filter(|it| routines::is_listed_pure(it))
+                }
+                _ => None,
+            };
+            narrow.into_iter().for_each(|narrow| self.mark(node.byte_range(), Mark::Text(narrow.into())));
+        }
+    }
+}
+
+/// Host code for before and after a construct, between which each `long double` scalar is hidden by a `double`.
+pub(super) fn narrow_variables(
+    program: &Program,
+    outline: &Outline,
+    placed: &Placed,
+    copied: &Variables,
+    out: &mut Output,
+) -> (String, String) {
+    let (mut before, mut after, directive) = (String::new(), String::new(), placed.directive);
+    for (id, (origin, variable)) in outline.origins.iter().zip(&outline.region.variables).enumerate() {
+        if origin.ty.base != LONG_DOUBLE || variable.local {
+            continue;
+        }
+        let name = &variable.name;
+        let is_written = copied.contains(&id) || variable.mapped;
+        let is_mapped_outside =
+            program.visible_data(placed.line.start - 1).iter().any(|it| origin.source == Source::Symbol(it.0));
+        let is_plain = origin.ty.layers.is_empty()
+            && origin.text == *name
+            && matches!(origin.source, Source::Symbol(it) if program.symbols.all[it].role != Role::Member);
+        if !is_plain || is_mapped_outside || is_written && directive.has(ClauseKind::Async) {
+            let message = format!("`{name}`, because the device's memory cannot hold a `long double`");
+            out.diagnostics
+                .push(directive.diagnostic(Fault::Unsupported, 0..0, message).with_help("make it a `double`"));
+            continue;
+        }
+        let message = format!("the device has no `long double`, so `{name}` is a `double` here");
+        out.diagnostics.push(directive.diagnostic(Fault::Warning, 0..0, message));
+        let wide = out.fresh(name);
+        let _ = write!(before, "__typeof__({name}) *{wide} = &{name}; double {name} = *{wide}; ");
+        if is_written && !origin.ty.constant {
+            let _ = write!(after, "if ({name} != (double)*{wide}) *{wide} = {name}; ");
+        }
+    }
+    (before, after)
+}

@@ -1,0 +1,99 @@
+/* What NVIDIA's compilers accept beyond the standard's forms. */
+#include "check.h"
+#include <math.h>
+#include <stdlib.h>
+
+enum { N = 100 };
+
+struct field {
+  int n;
+  double *now, *next;
+};
+
+static double total(const double *values, int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) sum += values[i];
+  return sum;
+}
+
+static void loop_headers(size_t none) {
+  double a[N] = {0};
+  int i, k;
+#pragma acc parallel loop
+  for (i = 0; i + 1 < N; i++) a[i] += 1;
+#pragma acc parallel loop
+  for (size_t j = 0; j + 1 < none; j++) a[j] += 1;
+#pragma acc parallel loop
+  for (int j = 0, end = N / 2; j < end; j++) a[end - 1 - j] += 1;
+#pragma acc parallel loop shortloop
+  for (i = 0; i != N; i += 2) a[i] += 1;
+#pragma acc parallel loop
+  for (i = 0; (size_t)i < none + 10; i++) a[i] += 1;
+  CHECK(total(a, N) == 99 + 50 + 50 + 10);
+  /* Only one gang may run a loop that cannot be shared out. */
+#pragma acc parallel loop num_gangs(4)
+  for (i = 0, k = 0; i < 10; i++, k += 2) a[i] += k;
+  CHECK(total(a, N) == 209 + 90);
+}
+
+static void shape_at_run_time(int lanes, int workers) {
+  register double sum = 0;
+#pragma acc parallel loop vector_length(lanes) reduction(+:sum)
+  for (int i = 0; i < 1000; i++) sum += i;
+#pragma acc parallel loop gang worker num_workers(workers) reduction(+:sum)
+  for (int i = 0; i < 1000; i++) sum += 1;
+  CHECK(sum == 500500);
+}
+
+static void extents_of_members_and_rows(struct field *field, double **rows, int *bins) {
+#pragma acc parallel loop
+  for (int i = 0; i < field->n; i++) field->next[i] = field->now[i] + i;
+  CHECK(total(field->next, N) == 4950);
+#pragma acc parallel loop collapse(2)
+  for (int i = 1; i < 3; i++)
+    for (int j = 2; j < 10; j++) rows[i][j] = i;
+  CHECK(total(field->now, N) == 24);
+#pragma acc parallel loop reduction(+:bins[0:4])
+  for (int i = 0; i < N; i++) bins[i % 4]++;
+  CHECK(bins[0] == 25 && bins[3] == 25);
+}
+
+/* Each gang reads in the second loop what it wrote in the first. */
+static void two_loops_in_one_launch(void) {
+  static double grid[20][50], scale[20];
+#pragma acc parallel
+  {
+#pragma acc loop
+    for (int i = 0; i < 20; i++) {
+      scale[i] = i;
+#pragma acc loop
+      for (int j = 0; j < 50; j++) grid[i][j] = 1;
+    }
+#pragma acc loop
+    for (int i = 0; i < 20; i++)
+      for (int j = 0; j < 50; j++) grid[i][j] *= scale[i];
+  }
+  CHECK(total(grid[7], 50) == 350);
+}
+
+static void long_doubles(long double factor) {
+  long double sum = 1;
+#pragma acc parallel loop reduction(+:sum)
+  for (int i = 0; i < N; i++) {
+    const long double square = (long double)i * i;
+    sum += sqrtl(square) * factor + 0.5L;
+  }
+  CHECK(sum == 1 + 9900 + 50);
+}
+
+int main(void) {
+  double now[N] = {0}, next[N], *rows[] = {now, now + 10, now + 20};
+  struct field field = {N, now, next};
+  int bins[4] = {0};
+  loop_headers(0);
+  shape_at_run_time(200, 3);
+  extents_of_members_and_rows(&field, rows, bins);
+  two_loops_in_one_launch();
+  long_doubles(2);
+  return finish();
+}
