@@ -55,6 +55,10 @@ fn bind_heap(module: &str) -> String {
                 let at = name.as_ptr() as usize - line.as_ptr() as usize;
                 bound.extend([&line[..at], "accscope_heap_", &line[at..]]);
             }
+            // Fortran's answer to a failed `allocate`. Every thread would print it, and the finding says more.
+            Some("_gfortran_os_error_at") if line.contains("call") && line.ends_with(';') => {
+                bound.extend(line.split("call").next().into_iter().chain(["trap;"]))
+            }
             _ => bound.push_str(line),
         }
     }
@@ -118,6 +122,13 @@ mod tests {
     #[test]
     fn only_kernels_that_reach_malloc_use_the_heap() {
         assert_eq!(heap_users(&[MODULE]), ["my_malloc", "allocates"].into_iter().collect());
+    }
+
+    #[test]
+    fn a_failed_fortran_allocation_stops_without_a_word() {
+        let declaration = ".extern .func _gfortran_os_error_at (.param .u64 %in_ar0);\n";
+        let bound = bind_heap(&format!("{declaration}@%r1 call _gfortran_os_error_at,(%out_arg1);\n"));
+        assert_eq!(bound, format!("{declaration}@%r1 trap;\n"));
     }
 
     #[test]
