@@ -1,6 +1,6 @@
 //! Fortran: each program compares the device's results with the host's, and names any that differ.
 
-use crate::harness::{Folder, Report, counts, program, run};
+use crate::harness::{Folder, Output, Report, counts, program, run};
 
 /// The schedule of the first loop on the line that contains `text`.
 #[track_caller]
@@ -11,6 +11,18 @@ fn schedule(report: &Report, name: &str, text: &str) -> String {
     let mut loops = regions.iter().flat_map(|region| region["loops"].as_array().unwrap());
     let found = loops.find(|it| it["line"] == line).unwrap_or_else(|| panic!("no loop at `{text}`"));
     format!("{}: {}", found["schedule"].as_str().unwrap(), found["reason"].as_str().unwrap())
+}
+
+/// Runs the program, which must print what a build with no OpenACC prints and have no error.
+#[track_caller]
+fn matches_serial(name: &str, options: &[&str]) -> Report {
+    let folder = Folder::new();
+    Output::of(folder.command("gfortran").arg(program(name)).args(["-o", "serial"])).succeeds();
+    let serial = Output::of(&mut folder.command(folder.path("serial"))).succeeds().stdout;
+    let (output, report) = run(name, options);
+    assert_eq!(output.succeeds().stdout, serial);
+    assert_eq!(report.findings("error"), [""; 0]);
+    report
 }
 
 #[test]
@@ -34,8 +46,58 @@ fn array_syntax_runs_in_parallel() {
     }
     assert!(schedule(&report, name, "c(j) = sum(b(:,j))").starts_with("vector(128)"));
     assert!(schedule(&report, name, "! time").starts_with("sequential, on the host"));
-    assert!(schedule(&report, name, "! a constructor").starts_with("sequential"));
+    assert!(schedule(&report, name, "! a constructor").starts_with("gang"));
     assert_eq!(schedule(&report, name, "! recurrence"), "sequential: b(i,1) depends on b(i-1,1)");
+}
+
+#[test]
+fn transformational_intrinsics_and_sweeps_use_every_gang() {
+    let name = "fortran/intrinsics.f90";
+    let report = matches_serial(name, &[]);
+    let intrinsics = ["x = [", "b = reshape", "c = matmul", "spread", "cshift", "eoshift", "norm2", "maxloc", "minloc"];
+    for text in intrinsics.into_iter().chain(["! overlaps", "! across the sweep", "! the greatest"]) {
+        assert!(schedule(&report, name, text).starts_with("gang, vector(128)"), "{text}");
+    }
+}
+
+#[test]
+fn temporaries_move_between_heap_and_scratch() {
+    let private = ["firstprivate(work)", "private(plane)", "private(assigned)"];
+    let allocated = ["private(own)", "! in a block", "! in a routine"];
+    for (setting, on_heap) in [("as-written", [false, true]), ("malloc", [true; 2]), ("scratch", [false; 2])] {
+        let report = matches_serial("fortran/temporaries.f90", &["--set", &format!("temporaries={setting}")]);
+        for (texts, on_heap) in [private, allocated].into_iter().zip(on_heap) {
+            for text in texts {
+                let region = report.region(text);
+                assert_eq!(region["device_mallocs"], if on_heap { 40 } else { 0 }, "{setting}: {text}");
+                assert_eq!(region["scratch_peak_bytes"] == 0, on_heap, "{setting}: {text}");
+            }
+        }
+    }
+}
+
+#[test]
+fn lanes_share_local_arrays_and_update_atomically() {
+    let name = "fortran/sharing.f90";
+    let report = matches_serial(name, &[]);
+    assert!(schedule(&report, name, "! a block's array").starts_with("vector(128)"));
+    // Only the five calls of `wide` outgrow shared memory.
+    assert_eq!(report.region("! routines")["device_mallocs"], 5);
+}
+
+#[test]
+fn associate_names_selectors_and_common_blocks_reach_the_device() {
+    let (output, report) = run("fortran/names.f90", &[]);
+    assert_eq!(output.succeeds().stdout.split_whitespace().collect::<Vec<_>>(), ["900.000000", "10600.0000", "3"]);
+    assert_eq!(report.findings("error"), [""; 0]);
+}
+
+#[test]
+fn what_only_nvfortran_takes_is_taken() {
+    let name = "fortran/dialect.f90";
+    let (output, report) = run(name, &["-stdpar=gpu"]);
+    assert_eq!(output.succeeds().stdout.split_whitespace().collect::<Vec<_>>(), ["10200", "2"]);
+    assert!(schedule(&report, name, "do concurrent").starts_with("gang, vector(128)"));
 }
 
 #[test]
@@ -63,8 +125,8 @@ fn idioms_of_modern_fortran_work_on_the_device() {
 
 #[test]
 fn openmp_lines_count_only_when_asked_for() {
-    assert_eq!(run("fortran/threads.f90", &["-fopenmp"]).0.succeeds().stdout, "with OpenMP\n1000\n");
-    assert_eq!(run("fortran/threads.f90", &[]).0.succeeds().stdout, "1000\n");
+    assert_eq!(run("fortran/threads.f90", &["-fopenmp"]).0.succeeds().stdout, "with OpenMP\n2000\n");
+    assert_eq!(run("fortran/threads.f90", &[]).0.succeeds().stdout, "2000\n");
 }
 
 #[test]

@@ -202,7 +202,7 @@ impl<'a> Build<'a> {
             self.watch_host,
             &self.compilers,
             &self.arguments.flags,
-            self.arguments.show_schedules,
+            (self.arguments.show_schedules, self.arguments.stdpar),
         ))
     }
 

@@ -69,6 +69,7 @@ impl Compilation<'_> {
         if self.is_fortran() {
             flags
                 .extend(["-ffree-line-length-none", "-fallow-argument-mismatch", "-fcray-pointer"].map(OsString::from));
+            flags.extend(["-fdec-format-defaults", "-fdollar-ok", "-fallow-invalid-boz"].map(OsString::from));
             // -fopenacc would put large local arrays on the stack, where only threads need them.
             let has_own_rule =
                 |flag: &OsString| ["-fopenmp", "-frecursive", "-fno-automatic"].iter().any(|own| flag == own);
@@ -156,6 +157,18 @@ impl Compilation<'_> {
 
     /// Writes `output`, and Fortran modules into `modules`. Returns the warnings.
     pub fn compile(&self, text: &[u8], output: &Path, modules: &Path) -> Result<String> {
+        let compiled = self.compile_as_it_is(text, output, modules);
+        let (Err(Error::Build(messages)), Language::Fortran(form)) = (&compiled, self.source.language) else {
+            return compiled;
+        };
+        let (path, messages) = (self.source.path.to_string_lossy(), anstream::adapter::strip_str(messages).to_string());
+        let mended = accscope_frontend::mend_fortran(text, &path, form, &self.front_end_flags()?, &messages);
+        let source = &Source { language: Language::Fortran(Form::Free), ..self.source.clone() };
+        // One mistake may hide the next from gfortran. Each round leaves less to mend.
+        mended.map_or(compiled, |text| Compilation { source, ..*self }.compile(&text, output, modules))
+    }
+
+    fn compile_as_it_is(&self, text: &[u8], output: &Path, modules: &Path) -> Result<String> {
         let scratch =
             tempfile::Builder::new().prefix("accscope-").tempdir().cannot("write in", std::env::temp_dir())?;
         let scratch = &files::absolute(scratch.path())?;
@@ -197,12 +210,17 @@ impl Compilation<'_> {
         files::write(&folder.join(format!("{name}.messages")), anstream::adapter::strip_str(messages).to_string())
     }
 
-    fn lower(&self, text: &[u8], folder: &Path) -> Result<std::result::Result<Lowered, Diagnostics>> {
+    fn front_end_flags(&self) -> Result<Vec<String>> {
         let mut flags = self.flags();
         if self.is_fortran() {
             flags.extend(self.fortran_search_flags()?);
+            flags.extend(self.arguments.stdpar.then(|| accscope_frontend::STDPAR.into()));
         }
-        let flags: Vec<_> = flags.iter().map(|flag| flag.to_string_lossy().into_owned()).collect();
+        Ok(flags.iter().map(|flag| flag.to_string_lossy().into_owned()).collect())
+    }
+
+    fn lower(&self, text: &[u8], folder: &Path) -> Result<std::result::Result<Lowered, Diagnostics>> {
+        let flags = self.front_end_flags()?;
         let lower = || {
             let dump_fortran = |text: &[u8]| {
                 self.dump_fortran(text, folder).map_err(|error| match error {
@@ -293,7 +311,7 @@ impl Compilation<'_> {
             let map = ["-fdebug-prefix-map=".as_ref(), from.as_os_str(), "=".as_ref(), to];
             command.args((!to.as_bytes().contains(&b'=')).then(|| map.into_iter().collect::<OsString>()));
             command.arg("-J").arg(files::absolute(modules)?);
-            command.args(changed.then_some("-ffree-line-length-none"));
+            command.args(changed.then_some("-ffree-line-length-none")).args(lowered.needs_openmp.then_some("-fopenmp"));
         }
         let mut finished = finish(&mut command)?;
         if checks_statics && finished.succeeded {

@@ -41,6 +41,9 @@ pub enum Form {
 /// markers. Returns the dump, or the compiler's messages when it fails.
 pub type DumpFortran<'a> = &'a dyn Fn(&[u8]) -> Result<String, String>;
 
+/// Among [`Input::flags`], it runs Fortran's `do concurrent` loops on the device.
+pub const STDPAR: &str = "--stdpar";
+
 pub struct Input<'a> {
     /// The preprocessor's output, with its line markers. For Fortran that is not preprocessed, the file itself.
     pub text: &'a [u8],
@@ -59,6 +62,8 @@ pub struct Lowered {
     pub text: Vec<u8>,
     pub unit: Unit,
     pub warnings: Diagnostics,
+    /// The text must be compiled with `-fopenmp`. It has none of the user's OpenMP that was not asked for.
+    pub needs_openmp: bool,
 }
 
 /// What a language's passes make of a source. [`lower`] adds the unit's key, settings and sources.
@@ -70,6 +75,12 @@ struct Translation {
     /// The user's own files, system headers left out.
     files: Vec<String>,
     warnings: Diagnostics,
+}
+
+/// For Fortran that gfortran has refused with these messages, and that NVIDIA's compiler would take: the same program
+/// in free form, as gfortran takes it.
+pub fn mend_fortran(text: &[u8], path: &str, form: Form, flags: &[String], messages: &str) -> Option<Vec<u8>> {
+    fortran::mend(&source::decode(text), path, form, flags, messages).map(|text| source::encode(&text))
 }
 
 pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
@@ -96,5 +107,6 @@ pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
             atomics: atomics::find(input.path, &text),
         },
         warnings: translation.warnings,
+        needs_openmp: matches!(input.language, Language::Fortran(_)) && translation.text.contains(fortran::COMMON_MARK),
     })
 }

@@ -6,6 +6,7 @@ mod response;
 use crate::Tool;
 use crate::error::{Error, Result};
 use crate::source::Source;
+use accscope_frontend::STDPAR;
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -44,6 +45,7 @@ pub(crate) struct Arguments {
     pub module_folder: Option<PathBuf>,
     pub settings: Vec<String>,
     pub show_schedules: bool,
+    pub stdpar: bool,
     pub without_openacc: bool,
     /// The whole line as GCC takes it.
     pub for_gcc: Vec<OsString>,
@@ -147,10 +149,11 @@ impl Arguments {
             None => vec![word],
         };
         let value = value.unwrap_or_default();
-        let is_for_gcc = !["--set", "--schedules", "-fopenacc", "-fno-openacc"].contains(&name);
+        let is_for_gcc = !["--set", "--schedules", STDPAR, "-fopenacc", "-fno-openacc"].contains(&name);
         self.for_gcc.extend(words.iter().filter(|_| is_for_gcc).cloned());
         match name {
             "--set" => self.settings.push(value.to_string_lossy().into()),
+            STDPAR => self.stdpar = true,
             "--schedules" => self.show_schedules = true,
             "-fopenacc" | "-fno-openacc" => self.without_openacc = name == "-fno-openacc",
             "-E" | "-M" | "-MM" | "-###" => self.stage = Stage::Preprocess,

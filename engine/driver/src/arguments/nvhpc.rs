@@ -32,6 +32,8 @@ pub(super) fn translate(flag: &str, tool: Tool) -> Option<&'static [&'static str
         "-acc" | "-gpu" | "-ta" | "-tp" | "-cuda" | "-cudalib" | "-acclibs" | "-cudaforlibs" | "-target" => &[],
         "-traceback" | "-notraceback" | "-nomp" | "-static-nvidia" | "-Bstatic_pgi" | "-silent" | "-i4" | "-r4" => &[],
         "-Kieee" | "-Knoieee" | "-Ktrap" | "--diag_suppress" | "--display_error_number" => &[],
+        "-stdpar" if !has("multicore") => fortran(&[accscope_frontend::STDPAR]),
+        "-stdpar" | "-nostdpar" => &[],
         "-noacc" => &["-fno-openacc"],
         "-mp" => &["-fopenmp"],
         "-fast" | "-fastsse" => &["-O2"],

@@ -6,6 +6,8 @@ use super::elements::{Extent, Position, element, extents, overlap};
 use super::regions::implied_directive;
 use super::symbols::{Scope, Shape, Type};
 use super::syntax::*;
+use super::transformations::count;
+use super::uses::is_known_on_host;
 use crate::directive::Operator;
 use accscope_trace::LoopReport;
 
@@ -62,6 +64,10 @@ impl Expansion {
         let mut expansion = Expansion { depth: 1, ..Expansion::default() };
         expansion.enter(scope);
         expansion
+    }
+
+    pub fn leave_to_allocate(&mut self, names: Vec<String>) {
+        self.device_allocatables.extend(names);
     }
 
     fn enter(&mut self, scope: Scope) {
@@ -149,12 +155,13 @@ impl Expansion {
             return Err(None);
         }
         let (counters, positions) = self.indices(scope, &extents);
-        let body = vec![scalarise(scope, statement, &positions).ok_or_else(unknown)?];
+        let body = scalarise(scope, statement, &positions);
+        let body = vec![body.ok_or_else(|| unknown().filter(|_| !is_small(scope, &extents)))?];
         match (independence(scope, &body, &counters), &body[0].kind) {
             (Ok(()), _) => Ok(vec![nest(origin, counters, body, self.clauses())]),
             (Err(_), Kind::Assignment { target, value }) if self.can_stage(scope, target, &extents) => {
                 let name = scope.fresh("staging", scope.type_of(target), Shape::Described(extents.len()));
-                let indices: Vec<_> = counters.iter().map(|counter| counter.variable.as_str()).collect();
+                let indices: Vec<_> = counters.iter().rev().map(|counter| counter.variable.as_str()).collect();
                 let held = Expr::generated(&format!("{name}({})", indices.join(",")));
                 self.staging.push(Staging {
                     name,
@@ -174,8 +181,7 @@ impl Expansion {
     /// The host must be able to work out the size before the construct starts.
     fn can_stage(&self, scope: Scope, target: &Expr, extents: &[Extent]) -> bool {
         let bounds = || extents.iter().flat_map(|extent| [&extent.first, &extent.last]);
-        let is_fixed =
-            |changed: &Vec<String>| bounds().all(|bound| super::uses::is_known_on_host(scope, bound, changed));
+        let is_fixed = |changed: &Vec<String>| bounds().all(|bound| is_known_on_host(scope, bound, changed));
         let is_self_indexed = target
             .children()
             .iter()
@@ -257,7 +263,7 @@ impl Expansion {
         }
         expr.children_mut().into_iter().for_each(|child| self.hoist(scope, origin, child, before));
         if reduction_step(scope, expr, "x").is_none() {
-            return;
+            return self.hoist_derived(scope, origin, expr, before).unwrap_or_default();
         }
         let name = scope.fresh(expr.root().unwrap_or_default(), scope.type_of(expr), Shape::Scalar);
         if let Some(loops) = self.reduction(scope, origin, expr, &name) {
@@ -265,6 +271,52 @@ impl Expansion {
             *expr = Expr::name(&name);
             self.scalars.push(name);
         }
+    }
+
+    /// `norm2`, `maxloc` and `minloc`, in terms of other reductions.
+    fn hoist_derived(
+        &mut self,
+        scope: Scope,
+        origin: &Origin,
+        expr: &mut Expr,
+        before: &mut Vec<Statement>,
+    ) -> Option<()> {
+        let (name, [Argument { value: array, keyword: None }, rest @ ..]) = scope.intrinsic(expr)? else { return None };
+        let extents = ["norm2", "maxloc", "minloc"].contains(&name).then(|| extents(scope, array))??;
+        let has_dimension = match rest {
+            [] => false,
+            [only] if extents.len() == 1 && only.keyword.as_deref().is_none_or(|it| it == "dim") => {
+                scope.constant(&only.value).map(|_| true)?
+            }
+            _ => return None,
+        };
+        let mut loops = Vec::new();
+        let mut reduced = |text: String| {
+            let mut call = Expr::generated(&text);
+            self.hoist(scope, origin, &mut call, &mut loops);
+            call.as_name().map(String::from)
+        };
+        let text = if name == "norm2" {
+            format!("acs_sqrt({})", reduced(format!("acs_sum(({array})**2)"))?)
+        } else {
+            let extreme = reduced(format!("acs_{}val({array})", &name[..3]))?;
+            let (counts, index) = (extents.iter().map(count), scope.fresh("i", Type::Integer(8), Shape::Scalar));
+            let counts: Vec<_> = counts.collect();
+            let places = format!("reshape([({index},{index}=0_8,{}-1)],[{}])", counts.join("*"), counts.join(","));
+            let first = reduced(format!("acs_minval({places},mask=({array})=={extreme})"))?;
+            let subscript = |at: usize| {
+                let below: String = counts[..at].iter().map(|count| format!("/acs_max(1_8,{count})")).collect();
+                format!(
+                    "acs_int(acs_merge(0_8,acs_mod({first}{below},acs_max(1_8,{}))+1,{first}==acs_huge(0_8)))",
+                    counts[at]
+                )
+            };
+            let subscripts = (0..counts.len()).map(subscript).collect::<Vec<_>>().join(",");
+            if has_dimension { subscripts } else { format!("[{subscripts}]") }
+        };
+        before.extend(loops);
+        *expr = Expr::generated(&text);
+        Some(())
     }
 
     fn reduction(&mut self, scope: Scope, origin: &Origin, call: &Expr, result: &str) -> Option<Vec<Statement>> {

@@ -1,7 +1,8 @@
 //! `parallel`, `serial` and `kernels`: the construct's operands, and its launches with what the host runs between them.
 
+use super::allocations;
 use super::arrays::Expansion;
-use super::describe::describe;
+use super::describe::{Description, describe};
 use super::device::{Device, Frame, Passing, Planned};
 use super::host::Lowering;
 use super::implicit::Outside;
@@ -11,9 +12,9 @@ use super::output::{Code, loop_head};
 use super::symbols::Scope;
 use super::syntax::*;
 use super::uses;
-use crate::directive::{ClauseKind, Kind as Is};
+use crate::Diagnostics;
+use crate::directive::{ClauseKind, Directive, Kind as Is};
 use crate::plan::Stage;
-use crate::{Diagnostics, Fault};
 use std::collections::BTreeSet;
 
 struct Launches<'a, 'b> {
@@ -28,11 +29,6 @@ struct Launches<'a, 'b> {
 impl<'a> Lowering<'a> {
     pub fn compute(&mut self, scope: Scope<'a>, region: &Region, after: &Continuation, code: &mut Code) {
         let (directive, origin, visible) = (&region.directive, code.origin.clone(), self.visible.len());
-        if self.openmp_depth > 0 {
-            let message = "a compute construct in the same procedure as the OpenMP parallel region around it";
-            let help = "move the construct into a procedure of its own, and call that from the parallel region";
-            self.diagnostics.push(directive.diagnostic(Fault::Unsupported, 0..0, message).with_help(help));
-        }
         self.check_exits(region);
         self.check_private_names(scope, region);
         let operands = self.operands(scope, directive, &origin, &region.end);
@@ -47,22 +43,17 @@ impl<'a> Lowering<'a> {
         let in_kernels = directive.kind.compute() == Some(Is::Kernels);
         let mut expansion =
             if in_kernels { Expansion::for_kernels(changed.clone()) } else { Expansion::for_parallel(&region.body) };
-        let body = expansion.body(scope, region.body.clone());
+        let mut body = region.body.clone();
+        self.privatise_allocated(scope, directive, &mut body);
+        let allocated = allocations::before_construct(scope, &body, &changed);
+        expansion.leave_to_allocate(allocations::allocated_by_assignment(&body));
+        let mut body = expansion.body(scope, body);
         changed.extend(uses::changed(&body));
-
-        let mut description = describe(scope, self.procedures, directive, &body);
-        for (variable, symbol) in
-            description.region.variables.iter_mut().zip(&description.symbols).filter(|(it, _)| !it.local)
-        {
-            let is_own = |kind| directive.variables(kind).any(|it| it.root() == variable.name);
-            let is_mapped = self.visible.iter().any(|it| it.name == variable.name)
-                || self.is_declared(symbol)
-                || symbol.is_dynamic();
-            variable.mapped = is_mapped && !is_own(ClauseKind::FirstPrivate);
-            variable.global = symbol.module.is_some();
-            variable.live_after = in_kernels && after.may_read(scope, &variable.name);
+        if in_kernels {
+            self.interchange(scope, &mut body, |body| self.describe_construct(scope, directive, body, after));
         }
-        if let Some(plan) = self.plan(scope, &mut description, &body) {
+        let description = self.describe_construct(scope, directive, &body, after);
+        if let Some(plan) = self.plan(scope, &description) {
             let outside =
                 Outside::new(scope, &description, &plan, self.visible.clone(), own_clauses, self.default.clone());
             let planned = Planned {
@@ -96,12 +87,36 @@ impl<'a> Lowering<'a> {
             operands.site.site.loops.dedup_by(|next, first| next.line == first.line && next.schedule == first.schedule);
 
             let (site, mut whole) = (operands.site, Code::at(&origin));
+            allocated.iter().for_each(|allocation| whole.add(allocation));
             self.commit(directive, Operands { scope, site, calls: operands.calls }, &mut whole);
             whole.append(launched);
             whole.statements.push(Statement::generated(&region.end, "call acs_end()"));
             code.append(temporaries.around(whole));
         }
         self.visible.truncate(visible);
+    }
+
+    fn describe_construct(
+        &self,
+        scope: Scope,
+        directive: &Directive,
+        body: &[Statement],
+        after: &Continuation,
+    ) -> Description {
+        let mut description = describe(scope, self.procedures, directive, body);
+        for (variable, symbol) in
+            description.region.variables.iter_mut().zip(&description.symbols).filter(|(it, _)| !it.local)
+        {
+            let is_own = |kind| directive.variables(kind).any(|it| it.root() == variable.name);
+            let is_mapped = self.visible.iter().any(|it| it.name == variable.name)
+                || self.is_declared(symbol)
+                || symbol.is_dynamic();
+            variable.mapped = is_mapped && !is_own(ClauseKind::FirstPrivate);
+            variable.global = symbol.module.is_some();
+            variable.live_after =
+                directive.kind.compute() == Some(Is::Kernels) && after.may_read(scope, &variable.name);
+        }
+        description
     }
 
     /// These clauses may turn out to need no code, and a misspelt name in one should still be told.

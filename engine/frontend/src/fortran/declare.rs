@@ -12,9 +12,18 @@ use crate::Fault;
 use crate::directive::{Clause, ClauseKind, Directive, Kind as Is, Variable};
 use accscope_abi::{Action, Dynamic, Global};
 
+/// GCC makes a common block a device global only for OpenMP's directive.
+pub const COMMON_MARK: &str = "!$omp declare target";
+
 impl<'a> Lowering<'a> {
-    pub fn declare(&mut self, scope: Scope<'a>, unit: &Unit, is_routine: bool, code: &mut Code) {
-        let mut opening = Code::default();
+    /// `code` is the specification part, and `opening` what the procedure does first.
+    pub fn declare(
+        &mut self,
+        scope: Scope<'a>,
+        unit: &Unit,
+        is_routine: bool,
+        (code, opening): (&mut Code, &mut Code),
+    ) {
         for directive in directives_of(unit, Is::Declare) {
             let origin = Origin { file: directive.location.file.as_str().into(), line: directive.location.line };
             let (mut structured, mut own) = (directive.clone(), Code::at(&origin));
@@ -40,7 +49,6 @@ impl<'a> Lowering<'a> {
             self.epilogue.push(Statement::generated(end, "call acs_end()"));
             opening.append(calls);
         }
-        code.append(opening);
         // Fortran frees a local allocatable on return, and leaves a pointer's target alone.
         let is_freed =
             |name: &&String| scope.is_local(name) && scope.variable(name).is_some_and(|it| it.has("ALLOCATABLE"));
@@ -75,14 +83,35 @@ impl<'a> Lowering<'a> {
         let is_own_static = unit.kind == UnitKind::Module
             || unit.kind == UnitKind::Procedure && symbol.is_static() && symbol.module.is_none();
         match () {
+            // NVIDIA's compilers take it. The program puts the variable on the device itself.
+            _ if unit.kind == UnitKind::Module && clause.kind == ClauseKind::Present => {
+                self.visible.push(Visible { name: name.into(), clause: ClauseKind::Present });
+                true
+            }
             _ if unit.kind == UnitKind::Module && !can_last => refuse(
                 if clause.kind == ClauseKind::DevicePtr { Fault::Unsupported } else { Fault::Wrong },
                 format!("`declare {}` in a module", clause.kind.name()),
             ),
-            _ if is_own_static && can_last && (symbol.has("IN-COMMON") || variable.parts.len() > 1) => refuse(
-                Fault::Unsupported,
-                format!("a device global for `{}`, which is in a common block or a component", variable.text),
-            ),
+            _ if is_own_static && can_last && variable.parts.len() > 1 => {
+                refuse(Fault::Unsupported, format!("a device global for the component `{}`", variable.text))
+            }
+            _ if can_last && symbol.has("IN-COMMON") && (is_own_static || variable.common) => {
+                match scope.common_of(name) {
+                    Some((block, members)) => {
+                        self.common_global(unit, directive, clause.kind, block);
+                        if self.visible.iter().all(|known| known.name != name) {
+                            code.add(format!("{COMMON_MARK}(/{block}/)"));
+                        }
+                        let visible = |name: &String| Visible { name: name.clone(), clause: ClauseKind::Present };
+                        self.visible.extend(members.iter().map(visible));
+                        true
+                    }
+                    None if is_own_static => {
+                        refuse(Fault::Unsupported, format!("a device global for `{name}`, which is in blank common"))
+                    }
+                    None => false,
+                }
+            }
             _ if is_own_static && can_last => {
                 self.global(scope, unit, directive, clause.kind, &symbol);
                 code.add(format!(
@@ -118,6 +147,16 @@ impl<'a> Lowering<'a> {
                     .filter(|_| symbol.rank() == 0),
             }),
         });
+    }
+
+    fn common_global(&mut self, unit: &Unit, directive: &Directive, clause: ClauseKind, block: &str) {
+        let symbol = format!("{block}_");
+        if self.globals.iter().all(|global| global.symbol != symbol) {
+            self.add_site(directive.site(directive.location.line, &unit.name));
+            let action = if clause == ClauseKind::CopyIn { Action::CopyIn } else { Action::Create };
+            let (name, site) = (format!("/{block}/"), self.sites.len() as u32 - 1);
+            self.globals.push(Global { symbol, name, site, action, dynamic: None });
+        }
     }
 
     /// Whether a `declare` directive in a module, of this file or another, names the variable.

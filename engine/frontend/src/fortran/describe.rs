@@ -146,6 +146,11 @@ impl Describer<'_> {
     fn construct(&mut self, scope: Scope, construct: &Construct) -> Step {
         let mut conditions = Vec::new();
         let steps = &mut conditions;
+        if let Some((operator, target, value)) = conditional_extreme(scope, construct) {
+            self.read(scope, value, steps);
+            self.access(scope, target, Mode::Update(operator), steps);
+            return Step::Block(conditions);
+        }
         self.open.push((construct.name.clone(), false, false));
         let mut arms = Vec::new();
         for arm in &construct.arms {
@@ -259,7 +264,7 @@ impl Describer<'_> {
                 && data.parts[0].1.rank() > 0,
             mode,
             atomic: false,
-            text: if expr.to_string().contains("acs_") { data.name() } else { expr.to_string() },
+            text: as_written(expr),
         }));
     }
 
@@ -302,6 +307,34 @@ fn mark_atomic(step: &mut Step, variable: Option<VariableId>) {
         Step::Block(steps) => steps.iter_mut().for_each(|step| mark_atomic(step, variable)),
         _ => {}
     }
+}
+
+/// `if (x > most) most = x`, which is `most = max(most, x)`.
+fn conditional_extreme<'e>(scope: Scope, construct: &'e Construct) -> Option<(Operator, &'e Expr, &'e Expr)> {
+    let (Nest::If, [Arm { arguments, body, .. }]) = (construct.nest, &construct.arms[..]) else { return None };
+    let [Statement { kind: Kind::Assignment { target, value }, .. }] = &body[..] else { return None };
+    let Expr::Binary(left, sign, right) = arguments.first()?.value.bare() else { return None };
+    let is_first = match (left.bare(), right.bare()) {
+        sides if sides == (value.bare(), target) => true,
+        sides if sides == (target, value.bare()) => false,
+        _ => return None,
+    };
+    let is_greater = sign.starts_with(['>', '<']).then(|| sign.starts_with('>'))?;
+    let is_plain = !value.mentions(target.as_name()?) && scope.type_of(target) == scope.type_of(value);
+    (is_plain && matches!(scope.type_of(target), Type::Integer(_) | Type::Real(_))).then_some((
+        if is_greater == is_first { Operator::Max } else { Operator::Min },
+        target,
+        value,
+    ))
+}
+
+/// With `:` for each subscript that lowering made from array syntax.
+fn as_written(expr: &Expr) -> String {
+    let mut expr = expr.clone();
+    for subscript in expr.children_mut().into_iter().filter(|subscript| subscript.to_string().contains("acs_")) {
+        *subscript = Expr::Range(Box::default());
+    }
+    expr.to_string()
 }
 
 /// The operator and the other operands of `x = x op ...`.

@@ -1,7 +1,8 @@
 //! One element of an array expression, and whether elements can be assigned in any order.
 
-use super::symbols::{Scope, Shape};
+use super::symbols::{Scope, Shape, is_reduction};
 use super::syntax::{Argument, Expr, Part};
+use super::transformations::Transformation;
 
 /// One dimension of an array expression, as a loop would run over it.
 #[derive(Clone)]
@@ -61,7 +62,7 @@ fn triplet(
 
 /// The array that `sum(array, dim)` or one of its kin reduces, and that dimension, counted from 0.
 fn partial_reduction<'e>(scope: Scope, expr: &'e Expr) -> Option<(&'e str, &'e [Argument], usize)> {
-    let (name, arguments) = scope.intrinsic(expr).filter(|_| !scope.is_elemental(expr) && !scope.is_inquiry(expr))?;
+    let (name, arguments) = scope.intrinsic(expr).filter(|(name, _)| is_reduction(name))?;
     let dimension = usize::try_from(scope.constant(scope.reduced_dimension(name, arguments)?)? - 1).ok()?;
     (dimension < scope.rank(&arguments.first()?.value)? && scope.rank(expr).is_some())
         .then_some((name, arguments, dimension))
@@ -74,7 +75,11 @@ pub fn extents(scope: Scope, expr: &Expr) -> Option<Vec<Extent>> {
         all.remove(dimension);
         return Some(all);
     }
+    if let Some(transformation) = Transformation::of(scope, expr) {
+        return transformation.extents(scope);
+    }
     if scope.resolve(expr).is_none() {
+        (!matches!(expr, Expr::Constructor(..))).then_some(())?;
         return extents(scope, expr.children().into_iter().find(|child| scope.rank(child) > Some(0))?);
     }
     let part = array_part(scope, expr)?;
@@ -115,6 +120,9 @@ pub fn element(scope: Scope, expr: &Expr, positions: &[Option<Position>]) -> Opt
     }
     if scope.resolve(expr).is_some() {
         return reference_element(scope, expr, positions);
+    }
+    if let Some(transformation) = Transformation::of(scope, expr) {
+        return transformation.element(scope, positions);
     }
     if !matches!(expr, Expr::Unary(..) | Expr::Binary(..) | Expr::Group(_)) && !scope.is_elemental(expr) {
         return None;

@@ -2,15 +2,18 @@
 
 use super::device::Frame;
 use super::liveness::Continuation;
+use super::openmp::OpenMp;
 use super::operands::{Operands, references};
 use super::output::Code;
 use super::procedures::Procedures;
-use super::symbols::{Scope, Symbols};
+use super::symbols::{Scope, Symbol, Symbols};
 use super::syntax::*;
 use crate::directive::{ClauseKind, Directive, Kind as Is};
 use crate::{Diagnostic, Diagnostics, Fault};
 use accscope_abi::{Global, SitePlan};
 use accscope_settings::Settings;
+use rustc_hash::FxHashSet;
+use std::rc::Rc;
 
 /// A variable that a clause of an enclosing `data` construct, or of a `declare` directive, names.
 #[derive(Clone)]
@@ -38,8 +41,11 @@ pub struct Lowering<'a> {
     pub mirrored: Vec<String>,
     /// Components that stand for their device copies, under `host_data`.
     pub renamed: Vec<(Expr, String)>,
-    /// How many OpenMP parallel regions are open.
-    pub openmp_depth: usize,
+    openmp: OpenMp,
+    /// The procedures that constructs of this unit have moved into.
+    pub outlined: Vec<Unit>,
+    /// The unit is inside a program or a procedure.
+    pub is_internal: bool,
 }
 
 impl<'a> Lowering<'a> {
@@ -50,7 +56,7 @@ impl<'a> Lowering<'a> {
         procedures: &'a Procedures<'a>,
         diagnostics: Diagnostics,
     ) -> Self {
-        let (sites, globals, function, visible, default, epilogue, mirrored, renamed, openmp_depth) =
+        let (sites, globals, function, visible, default, epilogue, mirrored, renamed, openmp, outlined, is_internal) =
             Default::default();
         Lowering {
             settings,
@@ -66,7 +72,9 @@ impl<'a> Lowering<'a> {
             epilogue,
             mirrored,
             renamed,
-            openmp_depth,
+            openmp,
+            outlined,
+            is_internal,
         }
     }
 
@@ -99,7 +107,12 @@ impl<'a> Lowering<'a> {
         code.statements.extend(specification.iter().map(|statement| self.with_routine_directives(statement)));
         let is_routine = unit.kind == UnitKind::Procedure && self.procedures.runs_on_device(&unit.name);
         self.name_routines(scope, unit, is_routine, &mut code);
-        self.declare(scope, unit, is_routine, &mut code);
+        let mut opening = Code::at(origin);
+        self.declare(scope, unit, is_routine, (&mut code, &mut opening));
+        if unit.kind != UnitKind::Module {
+            undeclared(scope, specification).for_each(|name| code.add(format!("if (.false.) {name} = {name}")));
+        }
+        code.append(opening);
         if is_routine {
             code.append(self.routine(scope, unit, executable, origin));
         } else {
@@ -109,11 +122,17 @@ impl<'a> Lowering<'a> {
         if unit.kind != UnitKind::Module && (is_routine || self.sites.len() > sites) {
             code.statements.insert(0, Statement::generated(origin, "use accscope_lowering"));
         }
-        let inner = unit.inner.iter().map(|inner| self.unit(inner)).collect();
+        let mut inner = std::mem::take(&mut self.outlined);
+        let was_internal = std::mem::replace(&mut self.is_internal, unit.kind != UnitKind::Module);
+        inner.extend(unit.inner.iter().map(|inner| self.unit(inner)));
+        self.is_internal = was_internal;
         self.visible.truncate(visible);
         self.mirrored.retain(|name| !scope.is_local(name));
-        let (before, mut head, contains, tail) =
-            (unit.before.clone(), unit.head.clone(), unit.contains.clone(), unit.tail.clone());
+        let (before, mut head, tail) = (unit.before.clone(), unit.head.clone(), unit.tail.clone());
+        let contains = unit.contains.clone().or((!inner.is_empty()).then(|| Line::code(origin, "contains")));
+        if let Some(head) = head.as_mut().filter(|_| is_routine) {
+            self.drop_purity(unit, head);
+        }
         // Otherwise a large local array would be static, and shared by every thread.
         if let Some(head) = head.as_mut().filter(|_| is_routine && scope.may_be_made_recursive(&unit.name)) {
             head.text.insert_str(0, "recursive ");
@@ -133,28 +152,13 @@ impl<'a> Lowering<'a> {
 
     pub fn body(&mut self, scope: Scope<'a>, body: &[Statement], around: &Continuation) -> Vec<Statement> {
         let mut lowered = Vec::new();
-        let mut is_openmp_loop = false;
         for (at, statement) in body.iter().enumerate() {
-            let mut code = Code::at(&statement.line.origin);
-            self.openmp_depth += usize::from(is_openmp_loop);
+            let (mut code, is_openmp_loop) = (Code::at(&statement.line.origin), self.openmp.enter());
             self.statement(scope, statement, &Continuation { rest: &body[at + 1..], ..*around }, &mut code);
-            self.openmp_depth -= usize::from(is_openmp_loop);
-            is_openmp_loop = self.follow_openmp(&statement.line);
+            self.openmp.leave(&statement.line, is_openmp_loop);
             lowered.extend(code.statements);
         }
         lowered
-    }
-
-    /// Returns whether the line makes the next statement a parallel loop.
-    fn follow_openmp(&mut self, line: &Line) -> bool {
-        let text =
-            if line.kind == LineKind::OpenMp { line.text.to_ascii_lowercase().replace(' ', "") } else { String::new() };
-        let is_loop = text.starts_with("paralleldo") || text.starts_with("endparalleldo");
-        if !is_loop {
-            self.openmp_depth = (self.openmp_depth + usize::from(text.starts_with("parallel")))
-                .saturating_sub(text.starts_with("endparallel").into());
-        }
-        text.starts_with("paralleldo")
     }
 
     fn statement(&mut self, scope: Scope<'a>, statement: &Statement, after: &Continuation, code: &mut Code) {
@@ -165,6 +169,11 @@ impl<'a> Lowering<'a> {
                 Is::HostData => self.host_data(scope, region, &inside, code),
                 // Outside a compute construct there is one thread.
                 Is::Atomic => code.statements.extend(self.body(scope, &region.body, &inside)),
+                _ if self.openmp.is_open() => {
+                    let mut construct = Code::at(&code.origin);
+                    self.compute(scope, region, after, &mut construct);
+                    code.append(self.outline(scope, after.unit, region, construct));
+                }
                 _ => self.compute(scope, region, after, code),
             },
             Kind::Directive(directive) => match directive.kind {
@@ -194,6 +203,11 @@ impl<'a> Lowering<'a> {
                     .collect();
                 let mut statement = statement.clone();
                 statement.bodies_mut().into_iter().zip(lowered).for_each(|((body, _), lowered)| *body = lowered);
+                if let Kind::Construct(construct) = &mut statement.kind {
+                    for index in 0..construct.arms.len() {
+                        construct.arms[index].line = super::uses::renamed_head(construct, index, &self.renamed);
+                    }
+                }
                 code.statements.push(statement);
             }
         }
@@ -284,6 +298,18 @@ impl<'a> Lowering<'a> {
             self.diagnostics.push(Diagnostic::new(Fault::Wrong, jump.line.origin.location(), message));
         }
     }
+}
+
+/// The implicitly typed scalars. One that gfortran first met in a `block` of ours would belong to that block.
+fn undeclared<'a>(scope: Scope<'a>, specification: &[Statement]) -> impl Iterator<Item = &'a str> {
+    let mentioned: Vec<_> = specification.iter().flat_map(|statement| names_in(&statement.line.text)).collect();
+    let mentioned: FxHashSet<_> = mentioned.iter().filter_map(Expr::root).map(String::from).collect();
+    scope.own_variables().into_iter().filter(move |name| {
+        let is_plain = |it: Rc<Symbol>| it.is_scalar() && !it.has("DUMMY") && !it.has("RESULT");
+        !mentioned.contains(*name)
+            && name.starts_with(char::is_alphabetic)
+            && scope.variable(name).is_some_and(is_plain)
+    })
 }
 
 /// How many statements come before the first that executes.

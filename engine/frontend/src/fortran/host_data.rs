@@ -89,18 +89,8 @@ fn view(
             )
         })
         .collect();
-    let list = |item: fn(&(String, String)) -> String| bounds.iter().map(item).collect::<Vec<_>>().join(",");
-    if has_no_end || !is_target {
-        let shape =
-            if rank == 0 { String::new() } else { format!("({})", list(|(lower, upper)| format!("{lower}:{upper}"))) };
-        views.place(scope, of, name, &shape, &address);
-    } else if rank == 0 {
-        views.declare(format!("{of}, pointer :: {name}"));
-        views.run(format!("call acs_point(acs_transfer({address}, acs_null), {name})"));
-    } else {
-        views.declare(format!("{of}, pointer, contiguous :: {name}({})", list(|_| ":".into())));
-        let extents = list(|(lower, upper)| format!("{upper} - {lower} + 1"));
-        views.run(format!("call acs_point(acs_transfer({address}, acs_null), {name}, [{extents}])"));
-        views.run(format!("{name}({}) => {name}", list(|(lower, _)| format!("{lower}:"))));
-    }
+    let bounds: Vec<_> = bounds.iter().map(|(lower, upper)| format!("{lower}:{upper}")).collect();
+    let shape = if rank == 0 { String::new() } else { format!("({})", bounds.join(",")) };
+    let place = if is_target && !has_no_end { Frame::point } else { Frame::place };
+    place(views, scope, of, name, &shape, &address);
 }

@@ -5,7 +5,7 @@ use super::describe::Description;
 use super::device::Passed;
 use super::host::Visible;
 use super::operands::{Operands, guarded, guards};
-use super::symbols::{Scope, Shape, Symbol, Type};
+use super::symbols::{Resolved, Scope, Shape, Symbol, Type};
 use super::syntax::*;
 use crate::directive::{ClauseKind, Kind as Is};
 use crate::ir::Polynomial;
@@ -56,10 +56,11 @@ impl<'a> Outside<'a> {
     pub fn passing(&self, name: &str) -> Option<Passed> {
         let symbol = self.scope.variable(name)?;
         let is_in_memory = self.is_in_memory(name, &symbol);
-        let is_refused =
-            symbol.is_scalar() && !symbol.is_dynamic() && (symbol.has("ASSOCIATE-VAR") || symbol.has("RESULT"));
-        if is_refused || symbol.has("CRAY-POINTEE") {
-            return is_in_memory.then_some(Passed::Address);
+        let is_object = matches!(symbol.of, Type::Derived(_)) && symbol.rank() == 0;
+        let is_refused = symbol.has("ASSOCIATE-VAR") && (symbol.is_scalar() || is_object)
+            || symbol.has("RESULT") && symbol.is_scalar();
+        if is_refused && !symbol.is_dynamic() || symbol.has("CRAY-POINTEE") {
+            return Some(if is_in_memory { Passed::Address } else { Passed::Value });
         }
         let in_kernels = self.description.region.directive.kind.compute() == Some(Is::Kernels);
         Some(Passed::Clause(match &symbol.of {
@@ -159,11 +160,16 @@ impl<'a> Outside<'a> {
     /// When the construct itself puts a derived type on the device, the components that it uses are attached. As
     /// with NVIDIA's compilers, those that are absent are copied.
     fn add_components(&self, name: &str, body: &[Statement], dialect: Dialect, operands: &mut Operands) {
-        let mut components = BTreeMap::new();
+        let (mut components, changed) = (BTreeMap::new(), super::uses::changed(body));
+        let is_known = |subscript: &Argument| super::uses::is_known_on_host(self.scope, &subscript.value, &changed);
+        let is_one = |data: &Resolved, part| {
+            self.scope.part_rank(data, part) == Some(0)
+                && data.subscripts(part).unwrap_or_default().iter().all(is_known)
+        };
         for data in
             all_expressions(body).filter(|expr| expr.root() == Some(name)).filter_map(|expr| self.scope.resolve(expr))
         {
-            let reachable = (1..data.parts.len()).take_while(|&at| data.parts[at - 1].1.rank() == 0);
+            let reachable = (1..data.parts.len()).take_while(|&at| is_one(&data, at - 1));
             for at in reachable.filter(|&at| data.parts[at].1.is_dynamic()) {
                 components.insert(data.up_to(at), guards(&data, 1));
             }

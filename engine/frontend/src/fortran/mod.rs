@@ -4,17 +4,20 @@
 //! name means (`symbols`). Then `host` walks each unit. For a compute construct or a routine, array syntax becomes
 //! loops (`arrays`), the planner is told of the loops (`describe`), and `device` writes what it decided.
 
+mod allocations;
 mod arrays;
 mod calls;
 mod compute;
 mod declare;
 mod describe;
 mod device;
+mod dialect;
 mod elements;
 mod host;
 mod host_data;
 mod implicit;
 mod liveness;
+mod openmp;
 mod operands;
 mod output;
 mod planning;
@@ -23,7 +26,11 @@ mod regions;
 mod routines;
 mod symbols;
 mod syntax;
+mod transformations;
 mod uses;
+
+pub(crate) use declare::COMMON_MARK;
+pub(crate) use dialect::mend;
 
 use crate::{Diagnostic, Diagnostics, Fault, Form, Input, Language, Translation};
 use symbols::{Modules, Symbols};
@@ -33,11 +40,14 @@ use syntax::{LineKind, Source};
 pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translation, Diagnostics> {
     let form = if let Language::Fortran(form) = input.language { form } else { Form::Free };
     let source = Source::read(text, input.path, form, input.flags)?;
-    let has_sites = source.lines.iter().any(|line| match line.kind {
-        LineKind::Code => calls::may_name_a_routine(&line.text) || syntax::cuda_extension(&line.text).is_some(),
-        kind => matches!(kind, LineKind::OpenAcc | LineKind::Cuf),
-    });
-    if !has_sites && !source.has_conditional_lines {
+    let has_concurrent = source.lines.iter().any(|line| syntax::is_concurrent_loop(&line.text));
+    let offloads_concurrent = has_concurrent && input.flags.iter().any(|flag| flag == crate::STDPAR);
+    let has_sites = offloads_concurrent
+        || source.lines.iter().any(|line| match line.kind {
+            LineKind::Code => calls::may_name_a_routine(&line.text) || syntax::cuda_extension(&line.text).is_some(),
+            kind => matches!(kind, LineKind::OpenAcc | LineKind::Cuf),
+        });
+    if !has_sites && !source.has_conditional_lines && !has_concurrent {
         return Ok(Translation { text: text.into(), files: source.files, ..Translation::default() });
     }
     let mut diagnostics = Diagnostics::default();
@@ -52,6 +62,9 @@ pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translati
     }
     let mut file = syntax::parse(source.lines)?;
     regions::nest(&mut file.units, &mut diagnostics);
+    if offloads_concurrent {
+        regions::offload_concurrent(&mut file.units);
+    }
     if diagnostics.has_errors() {
         return Err(diagnostics);
     }
@@ -60,8 +73,9 @@ pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translati
     }
 
     let dump = (input.dump_fortran)(&crate::source::encode(&output::probe(&file.units)));
-    let symbols =
+    let mut symbols =
         Symbols::from_dump(&dump.map_err(|messages| Diagnostic::new(Fault::Compiler, Default::default(), messages))?);
+    procedures::all_units(&file.units).iter().for_each(|unit| symbols.name_selectors(&unit.body));
     let procedures =
         procedures::Procedures::new(&file.units, &symbols, Modules::read(&file.modules, &source.include_directories));
     let mut lowering = host::Lowering::new(input.settings, key, &symbols, &procedures, diagnostics);

@@ -22,7 +22,20 @@ pub fn probe(units: &[Unit]) -> String {
     Writer { is_probe: true, ..Writer::default() }.file(units)
 }
 
-/// A `do` statement, without any locality specifiers.
+/// Lines that are yet to be lowered.
+pub fn with_directives(lines: impl Iterator<Item = Line>) -> String {
+    let mut writer = Writer::default();
+    for line in lines {
+        match line.kind {
+            LineKind::OpenAcc => writer.write(&line.origin, &format!("!$acc {}", line.text)),
+            LineKind::Cuf => writer.write(&line.origin, &format!("!$cuf {}", line.text)),
+            _ => writer.line(&line),
+        }
+    }
+    writer.text
+}
+
+/// A `do` statement, without any locality specifiers: they mean nothing to one thread, and GCC 14 lacks them.
 pub fn loop_head(repeated: &Loop) -> String {
     let name = repeated.name.as_ref().map(|name| format!("{name}: ")).unwrap_or_default();
     match &repeated.control {
@@ -91,11 +104,7 @@ impl Writer {
         for Statement { line, kind } in body {
             match kind {
                 Kind::Loop(repeated) => {
-                    let locality = match &repeated.control {
-                        Control::Concurrent(_, locality) if !self.is_probe => locality,
-                        _ => "",
-                    };
-                    self.write(&line.origin, &format!("{} {locality}", loop_head(repeated)));
+                    self.write(&line.origin, &loop_head(repeated));
                     self.body(&repeated.body);
                     self.write(&repeated.end, &format!("end do {}", repeated.name.as_deref().unwrap_or_default()));
                 }

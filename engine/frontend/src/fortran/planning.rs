@@ -1,93 +1,83 @@
-//! Runs the planner, and takes back the loops that GCC's threads could not share.
+//! Runs the planner, and exchanges the loops of a nest in `kernels` where that lets it use every gang.
 
-use super::describe::{Description, loop_id};
+use super::describe::{Description, loop_id, significant};
 use super::host::Lowering;
-use super::regions::implied_directive;
 use super::symbols::Scope;
 use super::syntax::*;
 use crate::directive::ClauseKind;
-use crate::ir::{self, Class, LoopId, Step};
-use crate::plan::{self, Context, Plan};
+use crate::ir::Level;
+use crate::plan::{self, Context, Plan, Stage};
+
+/// The two loops of a nest that has nothing between them, and whose inner bounds do not move.
+fn tight_pair(statement: &Statement) -> Option<(&Loop, &Statement, &Loop)> {
+    let Kind::Loop(outer) = &statement.kind else { return None };
+    let [inside @ Statement { kind: Kind::Loop(inner), .. }] = significant(&outer.body) else { return None };
+    let (index, changed) = (&outer.counter()?.variable, super::uses::changed(&inner.body));
+    let bounds = || [outer, inner].into_iter().filter_map(|it| it.counter()).flat_map(Counter::bounds);
+    let moves = bounds().any(|bound| changed.iter().chain([index]).any(|name| bound.mentions(name)));
+    let is_plain = |repeated: &Loop| {
+        let mut clauses = repeated.directive.iter().flat_map(|directive| &directive.clauses);
+        repeated.directive.as_ref().is_none_or(|directive| directive.kind == crate::directive::Kind::Loop)
+            && clauses.all(|clause| matches!(clause.kind, ClauseKind::Seq | ClauseKind::Independent))
+    };
+    let jumps = walk(&inner.body).any(|statement| matches!(statement.kind, Kind::Jump(..)));
+    (inner.counter().is_some() && !moves && !jumps && is_plain(outer) && is_plain(inner))
+        .then_some((outer, inside, inner))
+}
+
+/// `keeps_promise`: what the source says of the inner loop's iterations stays with it.
+fn exchanged(statement: &Statement, keeps_promise: bool) -> Option<Statement> {
+    let (outer, inside, inner) = tight_pair(statement)?;
+    let sunk = Loop { body: inner.body.clone(), ..outer.clone() };
+    let mut raised =
+        Loop { body: vec![Statement { line: statement.line.clone(), kind: Kind::Loop(sunk.into()) }], ..inner.clone() };
+    if !keeps_promise {
+        (raised.directive, raised.implied) = (None, None);
+    }
+    Some(Statement { line: inside.line.clone(), kind: Kind::Loop(raised.into()) })
+}
 
 impl Lowering<'_> {
-    pub fn plan(&mut self, scope: Scope, description: &mut Description, body: &[Statement]) -> Option<Plan> {
+    fn try_plan(&self, scope: Scope, description: &Description) -> Result<Plan, crate::Diagnostics> {
         let evaluate = |text: &str| scope.constant(&Expr::parse(text)?);
-        let mut confined: Vec<(u32, String)> = Vec::new();
-        loop {
-            let planned = plan::plan(&description.region, &Context { settings: self.settings, evaluate: &evaluate });
-            let mut plan =
-                planned.map_err(|errors| errors.0.into_iter().for_each(|error| self.diagnostics.push(error))).ok()?;
-            let Some((id, line, name)) = unshareable(description, &plan) else {
-                for report in plan.reports.iter_mut().filter(|report| !report.parallel) {
-                    if let Some((_, name)) = confined.iter().find(|(line, _)| *line == report.line) {
-                        report.reason = format!("its lanes cannot share `{name}`, which is on one thread's stack");
-                    }
-                }
-                std::mem::take(&mut plan.warnings).0.into_iter().for_each(|warning| self.diagnostics.push(warning));
-                return Some(plan);
-            };
-            let origin = walk(body)
-                .find(|statement| matches!(&statement.kind, Kind::Loop(own) if loop_id(own) == id))?
-                .line
-                .origin
-                .clone();
-            make_sequential(&mut description.region.body, id, &origin);
-            confined.push((line, name));
-        }
+        plan::plan(&description.region, &Context { settings: self.settings, evaluate: &evaluate })
     }
-}
 
-/// A loop whose lanes assign to a variable on the stack of the thread that starts it.
-fn unshareable(description: &Description, plan: &Plan) -> Option<(LoopId, u32, String)> {
-    let region = &description.region;
-    let is_routine = region.directive.kind.compute().is_none();
-    ir::loops(&region.body)
-        .into_iter()
-        .filter(|subject| plan.loops.get(&subject.id).is_some_and(|own| own.forks()))
-        .find_map(|subject| {
-            let own = &plan.loops[&subject.id];
-            let (inner, private) = (ir::declared(&subject.body), |id: usize| {
-                own.private_clauses.iter().any(|it| it.root() == region.variables[id].name)
-            });
-            let is_on_stack = |&id: &usize| {
-                let (variable, symbol) = (&region.variables[id], &description.symbols[id]);
-                let is_own = variable.local || is_routine && !symbol.is_static() && !symbol.has("DUMMY");
-                is_own
-                    && variable.class == Class::Array
-                    && symbol.constant_bounds().is_some()
-                    && !symbol.is_dynamic()
-                    && !inner.contains(&id)
-                    && !private(id)
-            };
-            let written = ir::accesses(&subject.body)
-                .into_iter()
-                .filter(|access| access.writes() && !access.indirect)
-                .map(|access| access.variable);
-            let arrays = own.reductions.iter().map(|it| it.variable).filter(|&id| description.symbols[id].rank() > 0);
-            let need_scratch = own.shared.iter().copied().chain(arrays).filter(|_| is_routine);
-            let id = written.filter(is_on_stack).chain(need_scratch).next()?;
-            Some((subject.id, subject.line, region.variables[id].name.clone()))
-        })
-}
+    pub fn plan(&mut self, scope: Scope, description: &Description) -> Option<Plan> {
+        let (plan, problems) = match self.try_plan(scope, description) {
+            Ok(mut plan) => {
+                let warnings = std::mem::take(&mut plan.warnings);
+                (Some(plan), warnings)
+            }
+            Err(errors) => (None, errors),
+        };
+        problems.0.into_iter().for_each(|problem| self.diagnostics.push(problem));
+        plan
+    }
 
-fn make_sequential(steps: &mut [Step], id: LoopId, origin: &Origin) {
-    for step in steps {
-        match step {
-            Step::Loop(subject) if subject.id == id => {
-                let kept = subject.directive.take().map(|directive| directive.clauses).unwrap_or_default();
-                subject.directive = implied_directive(origin, "loop seq");
-                subject.concurrent = false;
-                let kept = kept
-                    .into_iter()
-                    .filter(|clause| matches!(clause.kind, ClauseKind::Private | ClauseKind::Reduction));
-                subject.directive.iter_mut().for_each(|directive| directive.clauses.extend(kept.clone()));
-            }
-            Step::Loop(outer) => make_sequential(&mut outer.body, id, origin),
-            Step::Block(inner) => make_sequential(inner, id, origin),
-            Step::Branch(arms) | Step::If { arms, .. } => {
-                arms.iter_mut().for_each(|arm| make_sequential(arm, id, origin))
-            }
-            _ => {}
+    /// A sweep along one dimension, with the other inside it, would keep one gang busy. If the inner loop carries no
+    /// dependence when it is outermost, the exchange keeps the order of all that depends on anything.
+    pub fn interchange(&self, scope: Scope, body: &mut [Statement], describe: impl Fn(&[Statement]) -> Description) {
+        let has =
+            |plan: &Plan, repeated: &Loop, level| plan.loops.get(&loop_id(repeated)).is_some_and(|it| it.has(level));
+        if !body.iter().any(|statement| tight_pair(statement).is_some()) {
+            return;
+        }
+        let Ok(plan) = self.try_plan(scope, &describe(body)) else { return };
+        let kernels =
+            plan.stages.iter().filter_map(|stage| if let Stage::Kernel(it) = stage { Some(it) } else { None });
+        let is_narrow = |&at: &usize| {
+            tight_pair(&body[at])
+                .is_some_and(|(outer, _, inner)| !has(&plan, outer, Level::Gang) && has(&plan, inner, Level::Vector))
+        };
+        let narrow: Vec<_> = kernels.flat_map(|kernel| kernel.steps.clone()).filter(is_narrow).collect();
+        for at in narrow {
+            let (Some(tried), Some(kept)) = (exchanged(&body[at], false), exchanged(&body[at], true)) else { continue };
+            let written = std::mem::replace(&mut body[at], tried);
+            let fills_device = self
+                .try_plan(scope, &describe(body))
+                .is_ok_and(|plan| matches!(&body[at].kind, Kind::Loop(raised) if has(&plan, raised, Level::Gang)));
+            body[at] = if fills_device { kept } else { written };
         }
     }
 }

@@ -35,12 +35,6 @@ pub fn directives_of(unit: &Unit, kind: Is) -> impl Iterator<Item = &Directive> 
     })
 }
 
-fn interface_bodies(unit: &Unit) -> impl Iterator<Item = &Unit> {
-    unit.body
-        .iter()
-        .flat_map(|statement| if let Kind::Interface(bodies, _) = &statement.kind { &bodies[..] } else { &[] })
-}
-
 pub fn level_of(directive: &Directive) -> Option<Level> {
     let levels =
         [(ClauseKind::Gang, Level::Gang), (ClauseKind::Worker, Level::Worker), (ClauseKind::Vector, Level::Vector)];
@@ -68,7 +62,7 @@ impl<'a> Procedures<'a> {
         let defined =
             units.iter().filter(|unit| unit.kind == UnitKind::Procedure).map(|unit| (unit.name.as_str(), *unit));
         let mut directives = FxHashMap::default();
-        for unit in units.iter().flat_map(|unit| interface_bodies(unit).chain([*unit])) {
+        for unit in units.iter().flat_map(|unit| unit.interface_bodies().chain([*unit])) {
             for directive in directives_of(unit, Is::Routine) {
                 let name = directive.argument(ClauseKind::Name).map_or(unit.name.clone(), str::to_ascii_lowercase);
                 directives.insert(name, directive);

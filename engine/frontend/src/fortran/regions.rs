@@ -20,6 +20,34 @@ pub fn nest(units: &mut [Unit], diagnostics: &mut Diagnostics) {
     }
 }
 
+/// Makes a `parallel loop` of each `do concurrent` that the host would run. Such a loop can only call pure
+/// procedures, so those are left alone.
+pub fn offload_concurrent(units: &mut [Unit]) {
+    fn offload(body: &mut [Statement]) {
+        for statement in body {
+            match &mut statement.kind {
+                Kind::Region(region) if region.directive.kind.compute().is_some() => {}
+                Kind::Loop(repeated) if matches!(repeated.control, Control::Concurrent(..)) => {
+                    let Some(directive) = implied_directive(&statement.line.origin, "parallel loop") else { continue };
+                    let end = repeated.end.clone();
+                    repeated.directive.get_or_insert(directive.clone());
+                    statement.kind = Kind::Region(Region { directive, body: vec![statement.clone()], end }.into());
+                }
+                _ => statement.bodies_mut().into_iter().for_each(|(inner, _)| offload(inner)),
+            }
+        }
+    }
+    for unit in units {
+        let is_pure = |word: &str| ["pure", "elemental"].iter().any(|own| word.eq_ignore_ascii_case(own));
+        if !unit.head.as_ref().is_some_and(|head| head.text.split(' ').any(is_pure))
+            && super::procedures::directives_of(unit, Is::Routine).all(|own| own.has(ClauseKind::Name))
+        {
+            offload(&mut unit.body);
+            offload_concurrent(&mut unit.inner);
+        }
+    }
+}
+
 /// A directive that the front end adds itself.
 pub fn implied_directive(origin: &Origin, text: &str) -> Option<Directive> {
     directive::parse(text, Spelling::Fortran, origin.location()).ok()

@@ -8,7 +8,7 @@ use super::procedures::{bound_name, callees, level_of};
 use super::regions::implied_directive;
 use super::symbols::Scope;
 use super::syntax::*;
-use crate::directive::Directive;
+use crate::directive::{Clause, ClauseKind, Directive, Kind as Is};
 use crate::ir::Level;
 use std::collections::BTreeMap;
 
@@ -21,7 +21,45 @@ fn level_clause(level: Option<Level>) -> &'static str {
     }
 }
 
+fn without_purity(head: &str) -> String {
+    let words: Vec<_> = head.split(' ').collect();
+    let is = |word: &str| words.iter().any(|own| own.eq_ignore_ascii_case(word));
+    let kept: Vec<_> = words.iter().copied().filter(|word| !word.eq_ignore_ascii_case("pure")).collect();
+    format!("{}{}", if is("elemental") && !is("impure") { "impure " } else { "" }, kept.join(" "))
+}
+
+/// NVIDIA's compilers take a `data` construct in a routine if it moves nothing: all is on the device already.
+fn without_idle_directives(body: Vec<Statement>) -> Vec<Statement> {
+    let moves_nothing = |clause: &Clause| {
+        use ClauseKind::*;
+        matches!(clause.kind, Present | DevicePtr | NoCreate | Create | Default | If)
+    };
+    let kept = |mut statement: Statement| {
+        for (inner, _) in statement.bodies_mut() {
+            *inner = without_idle_directives(std::mem::take(inner));
+        }
+        match statement.kind {
+            Kind::Directive(own) if own.kind == Is::Routine => Vec::new(),
+            Kind::Region(data)
+                if data.directive.kind == Is::Data && data.directive.clauses.iter().all(moves_nothing) =>
+            {
+                data.body
+            }
+            _ => vec![statement],
+        }
+    };
+    body.into_iter().flat_map(kept).collect()
+}
+
 impl<'a> Lowering<'a> {
+    /// GCC lets a pure procedure be a `seq` routine with no directives in it, and nothing more.
+    pub fn drop_purity(&self, unit: &Unit, head: &mut Line) {
+        let needs_more = |statement: &Statement| matches!(statement.kind, Kind::Region(_) | Kind::Transfer { .. });
+        if self.procedures.directive(&unit.name).and_then(level_of).is_some() || walk(&unit.body).any(needs_more) {
+            head.text = without_purity(&head.text);
+        }
+    }
+
     /// An interface block with GCC's `routine` directive in each body that has one of the user's.
     pub fn with_routine_directives(&self, statement: &Statement) -> Statement {
         let mut statement = statement.clone();
@@ -30,6 +68,9 @@ impl<'a> Lowering<'a> {
                 bodies.iter_mut().filter_map(|body| self.procedures.directive(&body.name).map(|it| (body, it)))
             {
                 let origin = body.tail.last().map_or(&statement.line.origin, |end| &end.origin);
+                if let Some(head) = body.head.as_mut().filter(|_| level_of(directive).is_some()) {
+                    head.text = without_purity(&head.text);
+                }
                 body.body
                     .push(Statement::generated(origin, format!("!$acc routine {}", level_clause(level_of(directive)))));
             }
@@ -68,23 +109,21 @@ impl<'a> Lowering<'a> {
                 scope.result_of(&unit.name).map_or(format!("call {call}"), |result| format!("{result} = {call}"));
             code.add(format!("if (acs_is_on(4_4)) then\n{call}\nreturn\nend if"));
         }
-        let is_placed =
-            |statement: &&Statement| !matches!(&statement.kind, Kind::Directive(own) if own.kind == directive.kind);
         let mut expansion = Expansion::for_routine(scope);
-        let body: Vec<Statement> = executable.iter().filter(is_placed).cloned().collect();
-        let body = expansion.body(scope, body);
+        let body = expansion.body(scope, without_idle_directives(executable.to_vec()));
         let mut description = super::describe::describe(scope, self.procedures, &directive, &body);
         for (variable, symbol) in description.region.variables.iter_mut().zip(&description.symbols) {
             variable.mapped = symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") && !symbol.is_scalar();
             variable.live_after = symbol.is_static() || symbol.has("DUMMY") || symbol.has("RESULT");
         }
-        let Some(plan) = self.plan(scope, &mut description, &body) else { return code };
+        let Some(plan) = self.plan(scope, &description) else { return code };
+        let changed = super::uses::changed(&body);
         let planned = Planned {
             description: &description,
             plan: &plan,
             procedures: self.procedures,
             settings: self.settings,
-            changed: &[],
+            changed: &changed,
         };
         let lowered = Device::routine(planned, &mut self.diagnostics, scope, &body, origin);
         code.append(expansion.declarations(scope).around(lowered));

@@ -81,6 +81,27 @@ pub fn renamed_statement(statement: &Statement, renamed: &[(Expr, String)]) -> S
     }
 }
 
+/// The first line of a construct's arm after [`rename`].
+pub fn renamed_head(construct: &Construct, index: usize, renamed: &[(Expr, String)]) -> Line {
+    let arm = &construct.arms[index];
+    let mut arguments = arm.arguments.clone();
+    arguments.iter_mut().for_each(|argument| rename(&mut argument.value, renamed));
+    if arguments == arm.arguments {
+        return arm.line.clone();
+    }
+    let (list, name) = (Expr::Group(arguments), construct.name.as_ref().map(|name| format!("{name}: ")));
+    let name = name.unwrap_or_default();
+    let text = match (construct.nest, index) {
+        (Nest::If, 0) => format!("{name}if {list} then"),
+        (Nest::If, _) => format!("else if {list} then"),
+        (Nest::Where, 0) => format!("{name}where {list}"),
+        (Nest::Where, _) => format!("elsewhere {list}"),
+        (Nest::Select, 0) => format!("{name}select case {list}"),
+        _ => return arm.line.clone(),
+    };
+    Line { text, ..arm.line.clone() }
+}
+
 /// A `return`, `exit` or `cycle` that leaves the statements.
 pub fn jump_out_of(body: &[Statement]) -> Option<&Statement> {
     fn search<'a>(body: &'a [Statement], names: &[&str], in_loop: bool) -> Option<&'a Statement> {

@@ -66,9 +66,11 @@ pub(super) fn live_before(region: &Region, steps: &[Step], after: &Variables) ->
     &flow.exposed | &(after - &flow.written)
 }
 
-/// Only `kernels` hands back the scalars that no clause names. Loop indices are private everywhere.
+/// Only `kernels` hands back the scalars that no clause names. Loop indices are private everywhere, but
+/// for one that tells how far a loop with no directive came before a jump left it.
 pub(super) fn live_at_end(region: &Region) -> Variables {
-    let indices: Variables = ir::loops(&region.body).iter().map(|inner| inner.index).collect();
+    let tells = |inner: &Loop| inner.directive.is_none() && super::independence::leaves(&inner.body, 0);
+    let indices: Variables = ir::loops(&region.body).iter().filter(|it| !tells(it)).map(|it| it.index).collect();
     let returns_all = region.directive.kind.compute() == Some(Kind::Kernels);
     let is_live = |variable: &ir::Variable| !variable.local && (variable.mapped || returns_all && variable.live_after);
     (0..region.variables.len()).filter(|id| is_live(&region.variables[*id]) && !indices.contains(id)).collect()

@@ -4,7 +4,7 @@ module accscope_intrinsics
   implicit none
   intrinsic :: aimag, allocated, associated, cmplx, conjg, huge, iand, ieor, int, ior, is_contiguous, lbound
   intrinsic :: loc, max, merge, min
-  intrinsic :: mod, present, real, storage_size, transfer, ubound
+  intrinsic :: mod, minval, maxval, modulo, present, real, sqrt, storage_size, sum, transfer, ubound
 end module
 
 module accscope_lowering
@@ -12,7 +12,8 @@ module accscope_lowering
     acs_cmplx => cmplx, acs_conjg => conjg, acs_huge => huge, acs_iand => iand, acs_ieor => ieor, acs_int => int, &
     acs_ior => ior, acs_lbound => lbound, acs_loc => loc, acs_max => max, acs_merge => merge, acs_min => min, &
     acs_mod => mod, acs_present => present, acs_real => real, acs_bits => storage_size, acs_ubound => ubound, &
-    acs_transfer => transfer, acs_is_contiguous => is_contiguous
+    acs_transfer => transfer, acs_is_contiguous => is_contiguous, acs_sum => sum, acs_modulo => modulo, &
+    acs_sqrt => sqrt, acs_minval => minval, acs_maxval => maxval
   use iso_c_binding, only: acs_address => c_ptr, acs_null => c_null_ptr, acs_point => c_f_pointer
   use openacc, only: acs_init => acc_init, acs_init_device => acc_init_device, acs_shutdown => acc_shutdown, &
     acs_shutdown_device => acc_shutdown_device, acs_set_device_type => acc_set_device_type, &
@@ -148,6 +149,51 @@ module accscope_lowering
       type(acs_address), value :: work
       integer(8), value :: identity
       integer(4), value :: slot, operator
+    end function
+
+    ! Those of routine_memory.c.
+    subroutine acs_empty_stacks() bind(c, name='accscope_empty_stacks')
+      !$acc routine seq
+    end subroutine
+    integer(8) function acs_take(bytes) bind(c, name='accscope_take')
+      !$acc routine seq
+      integer(8), value :: bytes
+    end function
+    subroutine acs_give_back(address) bind(c, name='accscope_give_back')
+      !$acc routine seq
+      integer(8), value :: address
+    end subroutine
+
+    ! Those of atomics.c.
+    real(4) function acs_add_real4(address, own) bind(c, name='accscope_add_real4')
+      !$acc routine seq
+      integer(8), value :: address
+      real(4), value :: own
+    end function
+    real(8) function acs_add_real8(address, own) bind(c, name='accscope_add_real8')
+      !$acc routine seq
+      integer(8), value :: address
+      real(8), value :: own
+    end function
+    real(4) function acs_max_real4(address, own) bind(c, name='accscope_max_real4')
+      !$acc routine seq
+      integer(8), value :: address
+      real(4), value :: own
+    end function
+    real(8) function acs_max_real8(address, own) bind(c, name='accscope_max_real8')
+      !$acc routine seq
+      integer(8), value :: address
+      real(8), value :: own
+    end function
+    real(4) function acs_min_real4(address, own) bind(c, name='accscope_min_real4')
+      !$acc routine seq
+      integer(8), value :: address
+      real(4), value :: own
+    end function
+    real(8) function acs_min_real8(address, own) bind(c, name='accscope_min_real8')
+      !$acc routine seq
+      integer(8), value :: address
+      real(8), value :: own
     end function
   end interface
 end module

@@ -1,9 +1,10 @@
-//! `atomic`. GCC takes only the standard's forms, so the statement is first reduced to one of them.
+//! `atomic`. GCC takes only the standard's forms, so the statement is first reduced to one of them. The commonest
+//! updates of reals go to the support library instead.
 
 use super::{Device, Frame};
 use crate::directive::ClauseKind;
 use crate::fortran::output::Code;
-use crate::fortran::symbols::{Scope, Shape};
+use crate::fortran::symbols::{Scope, Shape, Type};
 use crate::fortran::syntax::*;
 
 fn assignments(region: &Region) -> Vec<(&Expr, &Expr)> {
@@ -49,6 +50,48 @@ fn with_subject_outermost(scope: Scope, subject: &Expr, value: &Expr) -> Expr {
     }
 }
 
+/// The support library's word for the update, and its other operand.
+fn quick_update(scope: Scope, subject: &Expr, value: &Expr) -> Option<(&'static str, String)> {
+    if let Some((name, [first, rest @ ..])) = scope.intrinsic(value).filter(|_| scope.resolve(value).is_none()) {
+        let word = ["max", "min"].into_iter().find(|word| name.contains(word) && first.value == *subject)?;
+        let rest: Vec<_> = rest.iter().map(|other| other.value.to_string()).collect();
+        return Some((word, if let [only] = &rest[..] { only.clone() } else { format!("{name}({})", rest.join(",")) }));
+    }
+    match value {
+        Expr::Binary(left, sign, right) if **left == *subject && (sign == "+" || sign == "-") => {
+            Some(("add", format!("{sign}({right})")))
+        }
+        Expr::Binary(left, sign, right) if **right == *subject && sign == "+" => Some(("add", left.to_string())),
+        _ => None,
+    }
+}
+
+/// An update of a real, or an addition to a complex number, whose parts need not change at the same moment.
+fn quickly(scope: Scope, subject: &Expr, statements: &[(Expr, Expr)], origin: &Origin) -> Option<Code> {
+    let at = statements.iter().position(|(target, _)| target == subject)?;
+    let (word, operand) = quick_update(scope, subject, &with_subject_outermost(scope, subject, &statements[at].1))?;
+    let (of, mut frame) = (scope.type_of(subject), Frame::default());
+    let (kind, parts) = match of {
+        Type::Real(kind @ (4 | 8)) => (kind, vec!["acs_operand"]),
+        Type::Complex(kind @ (4 | 8)) if statements.len() == 1 => {
+            (kind, vec!["acs_real(acs_operand)", "acs_aimag(acs_operand)"])
+        }
+        _ => return None,
+    };
+    frame.declare(format!("{} :: acs_operand\nreal({kind}) :: acs_old", scope.spell(&of)?));
+    let mut code = Code::of(origin, format!("acs_operand = {operand}"));
+    for (index, part) in parts.into_iter().enumerate() {
+        code.add(format!("acs_old = acs_{word}_real{kind}(acs_loc({subject}) + {index}*{kind}, {part})"));
+    }
+    match (at, statements) {
+        (0, [_, (held, _)]) if word == "add" => code.add(format!("{held} = acs_old + acs_operand")),
+        (0, [_, (held, _)]) => code.add(format!("{held} = acs_{word}(acs_old, acs_operand)")),
+        (1, [(held, _), _]) => code.add(format!("{held} = acs_old")),
+        _ => {}
+    }
+    Some(frame.around(code))
+}
+
 impl<'a> Device<'a, '_> {
     pub(super) fn atomic(&mut self, scope: Scope<'a>, region: &Region, origin: &Origin) -> Code {
         region.body.iter().for_each(|statement| self.check_calls(scope, statement));
@@ -57,6 +100,11 @@ impl<'a> Device<'a, '_> {
         let Some(subject) = subject(region).map(|subject| self.current(subject)) else { return Code::at(origin) };
         let kinds = [ClauseKind::Read, ClauseKind::Write, ClauseKind::Capture];
         let kind = kinds.into_iter().find(|&kind| region.directive.has(kind)).unwrap_or(ClauseKind::Update);
+        if matches!(kind, ClauseKind::Update | ClauseKind::Capture)
+            && let Some(code) = quickly(scope, &subject, &statements, &region.body[0].line.origin)
+        {
+            return code;
+        }
         let (mut frame, mut code, mut after) = (Frame::default(), Code::at(origin), Vec::new());
         code.add(format!("!$acc atomic {}", kind.name()));
         for ((target, value), statement) in statements.into_iter().zip(&region.body) {

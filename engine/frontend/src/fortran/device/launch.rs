@@ -18,6 +18,8 @@ pub enum Passed {
     Clause(&'static str),
     /// GCC takes it in no clause, so the kernel gets its device address.
     Address,
+    /// The same for a scalar whose value is enough.
+    Value,
 }
 
 pub type Passing<'a> = &'a dyn Fn(&str) -> Option<Passed>;
@@ -115,6 +117,9 @@ impl<'a, 'b> Device<'a, 'b> {
     fn kernel_body(&mut self, scope: Scope<'a>, kernel: &'a Kernel, body: &[Statement], origin: &Origin) -> Code {
         let directive = &self.planned.description.region.directive;
         let mut frame = Frame::default();
+        if self.calls_with_level(scope, body) {
+            frame.run("call acs_empty_stacks()");
+        }
         let is_shared = kernel.workers > 1 || self.forks_in(scope, body);
         if !directive.kind.is_loop() && directive.kind != Is::Kernels {
             for variable in directive.variables(ClauseKind::Private) {
@@ -129,6 +134,7 @@ impl<'a, 'b> Device<'a, 'b> {
         let whole = kernel.reductions.iter().filter(|(_, within)| within.is_none()).map(|(reduction, _)| reduction);
         copies.append(self.with_gang_copies(scope, whole, false, origin, |device| device.body(scope, body, origin)));
         self.hidden.clear();
+        self.renamed.clear();
         frame.around(copies)
     }
 }
@@ -150,6 +156,14 @@ fn pass_variables(scope: Scope, used: &BTreeSet<String>, passing: Passing, host:
                 let Some((extents, of)) = measured else { continue };
                 let address = format!("acs_device_pointer(0_4, acs_loc({}))", first_element(name, symbol.rank()));
                 views.place(scope, &of, name, &extents.spelled(), &host.integer(scope, "device", address));
+            }
+            (_, Some(Passed::Value)) => {
+                let Some(of) = scope.spell(&symbol.of) else { continue };
+                let value = scope.fresh("value", Type::Unknown, Shape::Scalar);
+                for (frame, to, from) in [(&mut *host, &value, name), (&mut views, name, &value)] {
+                    frame.declare(format!("{of} :: {to}"));
+                    frame.run(format!("{to} = {from}"));
+                }
             }
             (_, None) => {}
         }

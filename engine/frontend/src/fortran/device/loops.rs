@@ -31,10 +31,6 @@ fn trips(counter: &Counter) -> String {
     }
 }
 
-fn counter_of(repeated: &Loop) -> Option<&Counter> {
-    if let Control::Counted(counter) = &repeated.control { Some(counter) } else { None }
-}
-
 fn only_loop<'l>(outer: &&'l Loop) -> Option<&'l Loop> {
     if let [Statement { kind: Kind::Loop(inner), .. }] = significant(&outer.body) { Some(inner) } else { None }
 }
@@ -43,9 +39,13 @@ impl<'a> Device<'a, '_> {
     /// Whether several threads of a gang take part in the statements.
     pub(super) fn forks_in(&self, scope: Scope, body: &[Statement]) -> bool {
         let forks = |repeated: &Loop| self.planned.plan.loops.get(&loop_id(repeated)).is_some_and(LoopPlan::forks);
-        let mut called = all_expressions(body).flat_map(|expr| callees(scope, expr));
         walk(body).any(|statement| matches!(&statement.kind, Kind::Loop(repeated) if forks(repeated)))
-            || called.any(|callee| self.planned.procedures.level(&callee).is_some())
+            || self.calls_with_level(scope, body)
+    }
+
+    pub(super) fn calls_with_level(&self, scope: Scope, body: &[Statement]) -> bool {
+        let mut called = all_expressions(body).flat_map(|expr| callees(scope, expr));
+        called.any(|callee| self.planned.procedures.level(&callee).is_some())
     }
 
     pub(super) fn repeat(&mut self, scope: Scope<'a>, repeated: &Loop, origin: &Origin) -> Code {
@@ -75,6 +75,7 @@ impl<'a> Device<'a, '_> {
     fn sequential(&mut self, scope: Scope<'a>, repeated: &Loop, plan: Option<&LoopPlan>, origin: &Origin) -> Code {
         let mut head = Loop { body: Vec::new(), directive: None, implied: None, ..repeated.clone() };
         let (mut bounds, mut frame, mut each) = (Frame::default(), Frame::default(), Frame::default());
+        let renamed = self.renamed.len();
         let (hidden, clauses) = (self.hidden.len(), plan.map_or(&[][..], |plan| &plan.private_clauses));
         match &mut head.control {
             Control::Counted(counter) => {
@@ -103,6 +104,7 @@ impl<'a> Device<'a, '_> {
         code.append(each.around(self.body(scope, &repeated.body, origin)));
         code.add(format!("end do {}", repeated.name.as_deref().unwrap_or_default()));
         self.hidden.truncate(hidden);
+        self.renamed.truncate(renamed);
         let mut whole = self.start_afresh(repeated, origin);
         whole.append(bounds.around(frame.around(code)));
         whole
@@ -116,9 +118,9 @@ impl<'a> Device<'a, '_> {
         let (mut after, mut last_values) = (Code::at(origin), Code::at(origin));
         let spans = self.spans(scope, nest, plan, &mut before);
         self.count_gang_iterations(nest, plan);
-        let folds = self.prepare_lane_copies(scope, plan, &mut before, origin);
+        let folds = self.prepare_lane_copies(scope, (plan, nest), &mut before, origin);
         if plan.forks() {
-            self.share_scalars(scope, plan, (&mut before, &mut forked), &mut after);
+            self.share_scalars(scope, (plan, &innermost.body), (&mut before, &mut forked), &mut after);
             self.copy_arguments_to_lanes(scope, &innermost.body, &mut before, &mut forked);
         }
 
@@ -129,9 +131,6 @@ impl<'a> Device<'a, '_> {
             if plan.has(level) {
                 let thread = scope.fresh(word, Type::Integer(4), Shape::Scalar);
                 before.declare(format!("integer(4) :: {thread}"));
-                if axis.count.ends_with(')') {
-                    axis.count = before.integer(scope, "threads", &axis.count);
-                }
                 forks.push(format!("!$acc loop {word}\ndo {thread} = 0, {} - 1", axis.count));
                 axis.own = Some(thread);
             }
@@ -164,13 +163,15 @@ impl<'a> Device<'a, '_> {
                 self.private_scalar(scope, name, &innermost.body, &mut own, origin);
             }
         }
-        let combine = self.open_lane_copies(scope, plan, &folds, &mut own, origin);
+        let mut copies = Frame::default();
+        let combine = self.open_lane_copies(scope, plan, &folds, &mut copies, origin);
         let body = each.around(self.body(scope, &innermost.body, origin));
         let mut inside = self.stride(scope, (&spans, plan), is_last, innermost.name.as_deref(), body, &mut own);
         inside.append(handed_over);
-        inside.append(combine);
         let mut inside = own.around(inside);
         inside.append(last_values);
+        inside.append(combine);
+        let inside = copies.around(inside);
 
         self.hidden.truncate(hidden);
         self.renamed.truncate(renamed);
@@ -186,7 +187,7 @@ impl<'a> Device<'a, '_> {
 
     fn spans<'l>(&mut self, scope: Scope, nest: &[&'l Loop], plan: &LoopPlan, frame: &mut Frame) -> Vec<Span<'l>> {
         let mut spans = Vec::new();
-        for (depth, counter) in nest.iter().filter_map(|member| counter_of(member)).enumerate() {
+        for (depth, counter) in nest.iter().filter_map(|member| member.counter()).enumerate() {
             let mut held = |stem, bound: &Expr| match scope.constant(bound) {
                 Some(constant) => format!("({constant}_8)"),
                 None => frame.integer(scope, stem, self.current(bound)),
@@ -218,7 +219,7 @@ impl<'a> Device<'a, '_> {
         else {
             return;
         };
-        let counters: Vec<_> = nest.iter().filter_map(|member| counter_of(member)).collect();
+        let counters: Vec<_> = nest.iter().filter_map(|member| member.counter()).collect();
         let is_known = counters
             .iter()
             .flat_map(|counter| counter.bounds())

@@ -5,6 +5,7 @@
 
 mod atomics;
 mod launch;
+mod locals;
 mod loops;
 mod printing;
 mod privates;
@@ -13,13 +14,14 @@ mod reductions;
 pub(super) use atomics::subject as atomic_subject;
 use launch::Launch;
 pub(super) use launch::{Passed, Passing};
+use locals::RoutineMemory;
 use privates::with_constants;
 pub(super) use reductions::identity;
 
 use super::describe::Description;
 use super::operands::Operands;
 use super::output::Code;
-use super::procedures::{Procedures, bound_name, callees};
+use super::procedures::{Procedures, bound_name, callees, level_of};
 use super::symbols::{Scope, Shape, Type};
 use super::syntax::*;
 use crate::directive::Kind as Is;
@@ -54,8 +56,27 @@ impl Frame {
 
     /// Declares `name` to lie at an address. A Cray pointer needs no descriptor, so it stays in a register.
     pub fn place(&mut self, scope: Scope, of: &str, name: &str, bounds: &str, address: &str) {
+        // gfortran would give components their first values before the pointer is set.
+        if of.starts_with("type(") {
+            return self.point(scope, of, name, bounds, address);
+        }
         let pointer = self.integer(scope, "at", address);
         self.declare(format!("{of} :: {name}{bounds}\npointer ({pointer}, {name})"));
+    }
+
+    /// The same with a Fortran pointer, which can be a target too.
+    pub fn point(&mut self, scope: Scope, of: &str, name: &str, bounds: &str, address: &str) {
+        const ENDLESS: i32 = i32::MAX - 1;
+        let address = format!("acs_transfer(acs_int({address},8), acs_null)");
+        let rank = Expr::generated(&format!("{name}{bounds}")).children().len();
+        if rank == 0 {
+            self.declare(format!("{of}, pointer :: {name}"));
+            return self.run(format!("call acs_point({address}, {name})"));
+        }
+        let flat = scope.fresh("flat", Type::Unknown, Shape::Scalar);
+        self.declare(format!("{of}, pointer, contiguous :: {flat}(:), {name}({})", vec![":"; rank].join(",")));
+        let bounds = bounds.replace(":*)", &format!(":{ENDLESS})"));
+        self.run(format!("call acs_point({address}, {flat}, [acs_huge(0_8)/1024])\n{name}{bounds} => {flat}"));
     }
 
     pub fn around(self, inner: Code) -> Code {
@@ -93,8 +114,9 @@ pub struct Planned<'a> {
 pub struct Device<'a, 'b> {
     planned: Planned<'a>,
     diagnostics: &'b mut Diagnostics,
-    /// A routine has none, and so no scratch.
     launch: Option<(Launch<'a>, &'b mut Operands<'a>)>,
+    /// For a routine other than `seq`.
+    memory: Option<RoutineMemory<'a>>,
     gang: Axis,
     worker: Axis,
     lane: Axis,
@@ -110,7 +132,7 @@ impl<'a, 'b> Device<'a, 'b> {
     fn new(planned: Planned<'a>, diagnostics: &'b mut Diagnostics, counts: [String; 3]) -> Device<'a, 'b> {
         let [gang, worker, lane] = counts.map(|count| Axis { own: None, count });
         let (hidden, renamed, used) = Default::default();
-        Device { planned, diagnostics, launch: None, gang, worker, lane, hidden, renamed, used }
+        Device { planned, diagnostics, launch: None, memory: None, gang, worker, lane, hidden, renamed, used }
     }
 
     pub fn routine(
@@ -120,10 +142,17 @@ impl<'a, 'b> Device<'a, 'b> {
         body: &[Statement],
         origin: &Origin,
     ) -> Code {
-        let counts = ["acs_gangs()", "acs_workers()", "acs_lanes()"].map(String::from);
-        let mut device = Device::new(planned, diagnostics, counts);
-        device.gang.own = Some("acs_gang()".into());
-        let code = device.body(scope, body, origin);
+        let mut memory = level_of(&planned.description.region.directive).map(|_| RoutineMemory::new(scope));
+        let [gang, gangs, workers, lanes] = ["gang", "gangs", "workers", "lanes"].map(|name| match &mut memory {
+            Some(memory) => memory.sizes.integer(scope, name, format!("acs_{name}()")),
+            None => format!("acs_{name}()"),
+        });
+        let mut device = Device::new(planned, diagnostics, [gangs, workers, lanes]);
+        (device.gang.own, device.memory) = (Some(gang), memory);
+        let mut code = device.with_shared_locals(scope, body, origin);
+        if let Some(memory) = device.memory {
+            code = memory.around(code);
+        }
         with_constants(scope, &device.used, code)
     }
 
@@ -167,17 +196,18 @@ impl<'a, 'b> Device<'a, 'b> {
                 let mut arms = Vec::new();
                 for (index, arm) in construct.arms.iter().enumerate() {
                     let (inner, hidden) = (scope.enter(arm.scope), self.hidden.len());
-                    let mut line = arm.line.clone();
-                    for argument in &arm.arguments {
-                        let current = self.current(&argument.value);
-                        if current != argument.value && construct.nest == Nest::If && construct.name.is_none() {
-                            line.text = format!("{}if ({current}) then", if index == 0 { "" } else { "else " });
-                        }
-                    }
+                    let line = super::uses::renamed_head(construct, index, &self.renamed);
+                    arm.arguments.iter().for_each(|argument| drop(self.current(&argument.value)));
                     self.hidden.extend(
                         arm.scope.map(|_| inner.own_variables()).unwrap_or_default().into_iter().map(String::from),
                     );
-                    let body = self.body(inner, &arm.body, &arm.line.origin).statements;
+                    let (specification, executable) =
+                        arm.body.split_at(arm.body.iter().take_while(|it| it.is_specification()).count());
+                    let mut body = specification.to_vec();
+                    body.extend(match construct.nest {
+                        Nest::Block => self.with_shared_locals(inner, executable, &arm.line.origin).statements,
+                        _ => self.body(inner, executable, &arm.line.origin).statements,
+                    });
                     self.hidden.truncate(hidden);
                     arms.push(Arm { line, arguments: Vec::new(), body, scope: None });
                 }

@@ -11,6 +11,7 @@ use crate::ir::{VariableId, is_read_first};
 use crate::plan::LoopPlan;
 use accscope_settings::Temporaries;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 /// GCC sends the whole stack frame to every lane at each fork, so larger arrays go to scratch.
 const LARGEST_ON_STACK: u64 = 2048;
@@ -64,6 +65,11 @@ impl Extents {
     }
 }
 
+pub(super) fn spelled_bounds(bounds: &[(i64, i64)]) -> String {
+    let bounds = bounds.iter().map(|(lower, upper)| (lower.to_string(), upper.to_string())).collect();
+    Extents { bounds, elements: String::new(), bytes: String::new() }.spelled()
+}
+
 fn deferred(rank: usize) -> String {
     if rank == 0 { String::new() } else { format!("({})", vec![":"; rank].join(",")) }
 }
@@ -96,8 +102,7 @@ pub fn with_constants(scope: Scope, used: &BTreeSet<String>, code: Code) -> Code
         used.iter().filter_map(|name| Some((name, scope.find(name).filter(|it| it.is_constant() && !it.is_scalar())?)))
     {
         let (Some(of), Some(bounds)) = (scope.spell(&symbol.of), symbol.constant_bounds()) else { continue };
-        let bounds = bounds.into_iter().map(|(lower, upper)| (lower.to_string(), upper.to_string())).collect();
-        let shape = Extents { bounds, elements: String::new(), bytes: String::new() }.spelled();
+        let shape = spelled_bounds(&bounds);
         let value = scope.fresh("constant", Type::Unknown, Shape::Scalar);
         outer.declare(format!("{of}, parameter :: {value}{shape} = {name}"));
         inner.declare(format!("{of}, parameter :: {name}{shape} = {value}"));
@@ -172,7 +177,7 @@ impl<'a> Device<'a, '_> {
         for expr in references(scope, directive, variable, self.diagnostics) {
             let (Some(symbol), [Part { name, .. }]) = (expr.root().and_then(|name| scope.variable(name)), expr.parts())
             else {
-                self.unsupported(origin, format!("a private copy of the component `{expr}` alone"));
+                self.private_component(scope, &expr, body, (frame, each.as_deref_mut()), origin);
                 continue;
             };
             let is_declared =
@@ -199,21 +204,13 @@ impl<'a> Device<'a, '_> {
                 .constant_bounds()
                 .filter(|_| (is_small || has_own_storage || self.launch.is_none()) && (!is_shared || has_own_storage))
             {
-                let bounds = bounds.into_iter().map(|(lower, upper)| (lower.to_string(), upper.to_string())).collect();
-                let shape = Extents { bounds, elements: String::new(), bytes: String::new() }.spelled();
+                let shape = spelled_bounds(&bounds);
                 frame.declare(format!("{of}{} :: {name}{shape}", if symbol.has("TARGET") { ", target" } else { "" }));
                 if may_be_unset {
                     keep_in_memory(scope, name, frame);
                 }
             } else if let Some(extents) = self.measure_on_host(scope, &expr) {
-                let wants_heap =
-                    self.planned.settings.temporaries == Temporaries::Malloc && symbol.constant_bounds().is_none();
-                if wants_heap {
-                    on_heap(each.as_deref_mut().unwrap_or(frame), &of, name, &extents);
-                } else {
-                    let address = self.slice(name, &extents.bytes);
-                    frame.place(scope, &of, name, &extents.spelled(), &address);
-                }
+                self.place_copy(scope, (&symbol, &of, name), &extents, (frame, each.as_deref_mut()));
             } else if let Some(each) = each.as_deref_mut()
                 && let Some(extents) = Extents::measure(scope, &expr, frame)
             {
@@ -229,21 +226,73 @@ impl<'a> Device<'a, '_> {
         }
     }
 
-    /// Nothing in a routine, or where the size depends on what the kernel does.
+    /// A component has no name that could be hidden, so the statements are given the copy's.
+    fn private_component(
+        &mut self,
+        scope: Scope<'a>,
+        expr: &Expr,
+        body: &[Statement],
+        (frame, each): (&mut Frame, Option<&mut Frame>),
+        origin: &Origin,
+    ) {
+        let Some(data) = scope.resolve(expr) else { return };
+        let (symbol, path) = (data.last(), Expr::generated(&data.up_to(data.parts.len() - 1)));
+        let cannot_rename = |statement: &Statement| {
+            matches!(statement.kind, Kind::Allocate(..) | Kind::Deallocate(..) | Kind::Changes(..))
+                && statement.expressions().iter().any(|used| expr.root().is_some_and(|root| used.mentions(root)))
+        };
+        let Some(extents) = self.measure_on_host(scope, expr).filter(|_| !walk(body).any(cannot_rename)) else {
+            let message = format!("a private copy of the component `{expr}`, whose storage the region decides");
+            return self.unsupported(origin, message);
+        };
+        let (of, name) =
+            (self.spell(scope, symbol, origin), scope.fresh("copy", symbol.of.clone(), symbol.shape.clone()));
+        if symbol.is_scalar() {
+            frame.declare(format!("{of} :: {name}"));
+        } else {
+            self.place_copy(scope, (symbol, &of, &name), &extents, (frame, each));
+            self.launch.iter_mut().for_each(|(_, operands)| operands.rename(&name, &data.name()));
+        }
+        self.hidden.push(name.clone());
+        self.renamed.push((path, name));
+    }
+
+    /// In scratch, unless the settings ask for the heap.
+    fn place_copy(
+        &mut self,
+        scope: Scope,
+        (symbol, of, name): (&Symbol, &str, &str),
+        extents: &Extents,
+        (frame, each): (&mut Frame, Option<&mut Frame>),
+    ) {
+        if self.planned.settings.temporaries == Temporaries::Malloc && symbol.constant_bounds().is_none() {
+            return on_heap(each.unwrap_or(frame), of, name, extents);
+        }
+        let address = self.slice(name, &extents.bytes);
+        let place = if symbol.has("TARGET") { Frame::point } else { Frame::place };
+        place(frame, scope, of, name, &extents.spelled(), &address);
+    }
+
+    /// Before the launch, or as a routine starts. Nothing where the size depends on what the code then does.
     pub(super) fn measure_on_host(&mut self, scope: Scope, expr: &Expr) -> Option<Extents> {
-        let (launch, _) = self.launch.as_mut()?;
-        let is_outside = std::rc::Rc::ptr_eq(&scope.variable(expr.root()?)?, &launch.scope.variable(expr.root()?)?)
-            || launch.scope.variable(expr.root()?)?.has("RESULT");
-        let is_known =
-            expr.children().into_iter().all(|bound| is_known_on_host(launch.scope, bound, self.planned.changed));
-        let has_no_end = matches!(scope.resolve(expr)?.last().shape, Shape::AssumedSize(_)) && expr.as_name().is_some();
-        (is_outside && is_known && !has_no_end).then(|| Extents::measure(launch.scope, expr, &mut launch.sizes))?
+        let (symbol, data) = (scope.variable(expr.root()?)?, scope.resolve(expr)?);
+        let (outer, sizes) = match (&mut self.launch, &mut self.memory) {
+            (Some((launch, _)), _) => (launch.scope, &mut launch.sizes),
+            (_, Some(memory)) if !symbol.is_dynamic() => (memory.scope, &mut memory.sizes),
+            _ => return None,
+        };
+        let is_outside = outer.variable(expr.root()?).is_some_and(|own| Rc::ptr_eq(&symbol, &own) || own.has("RESULT"));
+        let is_known = expr.children().into_iter().all(|bound| is_known_on_host(outer, bound, self.planned.changed));
+        let has_no_end = matches!(data.last().shape, Shape::AssumedSize(_)) && expr.as_name().is_some();
+        (is_outside && is_known && !has_no_end).then(|| Extents::measure(outer, expr, sizes))?
     }
 
     /// Scratch for every gang, with `slices` slices for each. Returns the address of this gang's.
     pub(super) fn gang_scratch(&mut self, name: &str, slices: &str, bytes: &str) -> String {
         let (gang, gangs) = (self.gang.own.clone().unwrap_or_default(), &self.gang.count);
-        let Some((launch, operands)) = &mut self.launch else { return String::new() };
+        let Some((launch, operands)) = &mut self.launch else {
+            return self.memory.as_mut().map(|memory| memory.reserve(&format!("{slices}*{bytes}"))).unwrap_or_default();
+        };
         launch.bytes_per_gang.push(format!("{slices}*{bytes}"));
         let scratch =
             format!("acs_scratch({}_4, acs_int({gangs},8)*{slices}, acs_int({bytes},8))", operands.name(name));
@@ -251,7 +300,7 @@ impl<'a> Device<'a, '_> {
     }
 
     /// The address of a slice of scratch for each gang, and for each worker and lane where those are partitioned.
-    fn slice(&mut self, name: &str, bytes: &str) -> String {
+    pub(super) fn slice(&mut self, name: &str, bytes: &str) -> String {
         let axes = [&self.worker, &self.lane].into_iter().filter_map(|axis| Some((axis.own.as_ref()?, &axis.count)));
         let (own, slices) = axes.fold(("0".to_string(), "1_8".to_string()), |(own, slices), (thread, count)| {
             (format!("({own}*{count} + {thread})"), format!("{slices}*{count}"))
@@ -289,17 +338,17 @@ impl<'a> Device<'a, '_> {
             let snapshot = launch.blocks.integer(scope, "snapshot", 0);
             let take = format!("{snapshot} = acs_snapshot({}_4, {expr}, {})", operands.name(&name), extents.bytes);
             launch.blocks.run(guarded(&guards(&data, 1), &take));
-            let mut address = snapshot.clone();
             if changed(body).contains(&name) {
-                address = self.slice(&name, &extents.bytes);
+                self.place_copy(scope, (data.last(), &of, &name), &extents, (frame, None));
                 let (mut views, [to, from]) = (Frame::default(), ["acs_to", "acs_from"]);
-                views.place(scope, &of, to, "(0:*)", &address);
+                views.place(scope, &of, to, "(0:*)", &format!("acs_loc({name})"));
                 views.place(scope, &of, from, "(0:*)", &snapshot);
                 copies.append(views.around(
                     self.for_each_element(scope, &extents.elements, &origin, |at| format!("{to}({at}) = {from}({at})")),
                 ));
+            } else {
+                frame.place(scope, &of, &name, &extents.spelled(), &snapshot);
             }
-            frame.place(scope, &of, &name, &extents.spelled(), &address);
             self.hidden.push(name);
         }
     }
@@ -322,14 +371,18 @@ impl<'a> Device<'a, '_> {
     pub(super) fn share_scalars(
         &mut self,
         scope: Scope,
-        plan: &LoopPlan,
+        (plan, body): (&LoopPlan, &[Statement]),
         (before, forked): (&mut Frame, &mut Frame),
         after: &mut Code,
     ) {
         for &id in &plan.shared {
             let (name, symbol) =
                 (&self.planned.description.region.variables[id].name, &self.planned.description.symbols[id]);
-            let Some(bytes) = scope.constant_bytes(symbol).filter(|_| self.launch.is_some()) else { continue };
+            // Other gangs may be updating what a routine was given.
+            let is_atomic = |statement: &Statement| matches!(&statement.kind, Kind::Region(atomic) if super::atomic_subject(atomic).and_then(Expr::root) == Some(name));
+            let is_everyones = self.launch.is_none()
+                && (symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") && walk(body).any(is_atomic));
+            let Some(bytes) = scope.constant_bytes(symbol).filter(|_| !is_everyones) else { continue };
             let (of, cell) =
                 (self.spell(scope, symbol, &after.origin), scope.fresh("shared", symbol.of.clone(), Shape::Scalar));
             let address = self.slice(name, &bytes.to_string());

@@ -7,7 +7,8 @@ use crate::directive::{Operator, Spelling};
 use crate::fortran::operands::references;
 use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Type};
-use crate::fortran::syntax::{Expr, Origin};
+use crate::fortran::syntax::{Argument, Expr, Loop, Origin};
+use crate::fortran::uses::{changed, is_known_on_host};
 use crate::ir::Level;
 use crate::plan::{LoopPlan, Reduction};
 use crate::{Diagnostic, Fault};
@@ -106,26 +107,49 @@ impl Reduced {
     }
 
     /// Statements that fold element `at` of `slices` slices, which lie in `acs_slices`, into the variable `outer`.
+    /// An element that no slice has changed is left alone: it may be another gang's.
     fn fold(&self, outer: &Expr, extents: &Extents, at: &str, slices: &str) -> String {
         let (mut rest, mut subscripts) = (at.to_string(), Vec::new());
         for (lower, upper) in &extents.bounds {
-            subscripts.push(format!("{lower} + acs_mod({rest}, {upper} - {lower} + 1)"));
-            rest += &format!("/({upper} - {lower} + 1)");
+            subscripts.push(format!("{lower} + acs_mod({rest}, acs_int({upper} - ({lower}) + 1, 8))"));
+            rest += &format!("/({upper} - ({lower}) + 1)");
         }
         let element =
             if subscripts.is_empty() { outer.to_string() } else { format!("{outer}({})", subscripts.join(",")) };
         let next = self.combined("acs_folded", &format!("acs_slices(acs_slice*{} + {at})", extents.elements));
+        let (identity, differs) = (self.identity(), if matches!(self.of, Type::Logical(_)) { ".neqv." } else { "/=" });
         format!(
-            "block\ninteger(8) :: acs_slice\n{} :: acs_folded\nacs_folded = {element}\ndo acs_slice = 0, {slices} - 1\n\
-             acs_folded = {next}\nend do\n{element} = acs_folded\nend block",
-            self.spelled
+            "block\ninteger(8) :: acs_slice\n{} :: acs_folded\nacs_folded = {identity}\ndo acs_slice = 0, {slices} - 1\n\
+             acs_folded = {next}\nend do\nif (acs_folded {differs} {identity}) {element} = {}\nend block",
+            self.spelled,
+            self.combined(&element, "acs_folded")
         )
     }
 }
 
 impl<'a> Device<'a, '_> {
-    /// A variable of derived type is reduced component by component.
-    fn reduced(&mut self, scope: Scope<'a>, reduction: &Reduction, origin: &Origin) -> Vec<Reduced> {
+    /// A subscript that only the kernel knows, but that stays the same throughout `nest`, gives the copy its bounds.
+    /// Along any other such dimension, all of the array is reduced.
+    fn reduced_extents(&mut self, scope: Scope, expr: &Expr, nest: &[&Loop]) -> Option<Extents> {
+        let (mut measured, mut picked) = (expr.parts().to_vec(), Vec::new());
+        let mut varying = nest.first().map(|outer| changed(&outer.body)).unwrap_or_default();
+        varying.extend(nest.first().and_then(|outer| outer.counter()).map(|counter| counter.variable.clone()));
+        for (dimension, Argument { value, .. }) in measured.last_mut()?.lists.iter_mut().flatten().enumerate() {
+            if is_known_on_host(scope, value, self.planned.changed) {
+                continue;
+            }
+            let is_fixed =
+                !nest.is_empty() && scope.rank(value) == Some(0) && !varying.iter().any(|name| value.mentions(name));
+            picked.extend(is_fixed.then(|| (dimension, self.current(value).to_string())));
+            *value = if is_fixed { Expr::generated("1") } else { Expr::Range(Box::default()) };
+        }
+        let mut extents = self.measure_on_host(scope, &Expr::Reference(measured))?;
+        picked.into_iter().for_each(|(dimension, index)| extents.bounds[dimension] = (index.clone(), index));
+        Some(extents)
+    }
+
+    /// A variable of derived type is reduced component by component. `nest` is empty for a gang's copy.
+    fn reduced(&mut self, scope: Scope<'a>, reduction: &Reduction, nest: &[&Loop], origin: &Origin) -> Vec<Reduced> {
         let region = &self.planned.description.region;
         let mut waiting = match &reduction.written {
             Some(variable) => references(scope, &region.directive, variable, &mut Default::default()),
@@ -148,11 +172,8 @@ impl<'a> Device<'a, '_> {
             }
             let is_folded =
                 symbol.rank() > 0 || matches!((&symbol.of, operator), (Type::Complex(_), Operator::Multiply));
-            // Where the kernel picks the element or section, all of the array is reduced.
             let path = Expr::generated(&data.up_to(data.parts.len() - 1));
-            let extents = is_folded
-                .then(|| self.measure_on_host(scope, &expr).or_else(|| self.measure_on_host(scope, &path)))
-                .flatten();
+            let extents = is_folded.then(|| self.reduced_extents(scope, &expr, nest)).flatten();
             if is_folded && extents.is_none() || matches!(symbol.of, Type::Derived(_)) {
                 self.unsupported(origin, format!("a reduction on `{expr}`: an array of derived type, or one whose size is not known before the region"));
                 continue;
@@ -200,7 +221,7 @@ impl<'a> Device<'a, '_> {
     ) -> Code {
         let (hidden, renamed) = (self.hidden.len(), self.renamed.len());
         let (mut frame, mut after) = (Frame::default(), Code::at(origin));
-        let all: Vec<_> = reductions.flat_map(|reduction| self.reduced(scope, reduction, origin)).collect();
+        let all: Vec<_> = reductions.flat_map(|reduction| self.reduced(scope, reduction, &[], origin)).collect();
         for reduced in all {
             let (gang, gangs) = (self.gang.own.clone().unwrap_or_default(), self.gang.count.clone());
             let start = reduced.extents.as_ref().map(|extents| {
@@ -295,11 +316,12 @@ impl<'a> Device<'a, '_> {
     pub(super) fn prepare_lane_copies(
         &mut self,
         scope: Scope<'a>,
-        plan: &LoopPlan,
+        (plan, nest): (&LoopPlan, &[&Loop]),
         frame: &mut Frame,
         origin: &Origin,
     ) -> Vec<LaneTotal> {
-        let all: Vec<_> = plan.reductions.iter().flat_map(|reduction| self.reduced(scope, reduction, origin)).collect();
+        let all: Vec<_> =
+            plan.reductions.iter().flat_map(|reduction| self.reduced(scope, reduction, nest, origin)).collect();
         let count = |level, count: &str| if plan.has(level) { count.to_string() } else { "1".into() };
         let slices = format!("{}*{}", count(Level::Worker, &self.worker.count), count(Level::Vector, &self.lane.count));
         let prepare = |reduced: Reduced| {

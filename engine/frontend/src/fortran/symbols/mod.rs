@@ -6,9 +6,9 @@ mod modules;
 mod typing;
 
 pub(super) use modules::{Entity, Modules};
-pub(super) use typing::Resolved;
+pub(super) use typing::{Resolved, argument, is_reduction};
 
-use super::syntax::ScopeId;
+use super::syntax::{Argument, Construct, Kind, Nest, ScopeId, Statement, names_in, walk};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
@@ -148,6 +148,31 @@ impl Symbols {
         Some(Scope { symbols: self, table: *self.marked.get(&id)? })
     }
 
+    /// In an arm of `select type`, the selector has the arm's type. The dump leaves that out.
+    pub fn name_selectors(&mut self, body: &[Statement]) {
+        for statement in walk(body) {
+            let Kind::Construct(Construct { nest: Nest::SelectType, arms, .. }) = &statement.kind else { continue };
+            let Some(Argument { keyword, value }) = arms[0].arguments.first() else { continue };
+            for (arm, scope) in arms.iter().filter_map(|arm| Some((arm, arm.scope?))) {
+                let typed = self.scope(scope).and_then(|scope| {
+                    let (name, words) = (keyword.as_deref().or(value.as_name())?, names_in(&arm.line.text));
+                    let of = words.last()?.root().filter(|name| scope.is_type(name))?.into();
+                    let is_exact = arm.line.text.trim_start().starts_with(['t', 'T']);
+                    let shape =
+                        Some(scope.rank(value)?).filter(|&rank| rank > 0).map_or(Shape::Scalar, Shape::Described);
+                    Some((
+                        scope.table,
+                        Symbol::local(name, if is_exact { Type::Derived(of) } else { Type::Class(of) }, shape),
+                    ))
+                });
+                if let Some((table, mut symbol)) = typed {
+                    symbol.attributes.push("ASSOCIATE-VAR".into());
+                    self.tables[table].symbols.insert(symbol.name.clone(), symbol.into());
+                }
+            }
+        }
+    }
+
     pub fn module(&self, name: &str) -> Option<Scope<'_>> {
         let is_named = |table: &Table| table.parent.is_none() && table.unit.rsplit('.').next() == Some(name);
         Some(Scope { symbols: self, table: self.tables.iter().position(is_named)? })
@@ -210,6 +235,12 @@ impl<'a> Scope<'a> {
 
     pub fn common(self, name: &str) -> Option<&'a [String]> {
         self.tables().flat_map(|table| &table.commons).find(|(own, _)| own == name).map(|(_, members)| &members[..])
+    }
+
+    /// The named common block that holds the variable, and all its variables.
+    pub fn common_of(self, variable: &str) -> Option<(&'a str, &'a [String])> {
+        let mut commons = self.tables().flat_map(|table| &table.commons);
+        commons.find(|(_, members)| members.iter().any(|own| own == variable)).map(|(name, all)| (&name[..], &all[..]))
     }
 
     pub fn add_generated(self, symbol: Symbol) {

@@ -2,6 +2,7 @@
 
 use super::{Scope, Shape, Symbol, Type};
 use crate::fortran::syntax::{Argument, Expr, Kind, Part, Statement};
+use crate::fortran::transformations::Transformation;
 use std::rc::Rc;
 
 const ELEMENTAL: &str = "abs achar acos acosh aimag aint alog alog10 amax1 amin1 amod anint asin asinh atan atan2 \
@@ -17,6 +18,11 @@ const REDUCTIONS: &str = "all any count dot_product iall iany iparity maxval min
 
 fn is_in(words: &str, name: &str) -> bool {
     words.split(' ').any(|word| word == name)
+}
+
+/// `sum` or one of its kin.
+pub fn is_reduction(name: &str) -> bool {
+    is_in(REDUCTIONS, name)
 }
 
 /// A reference to data: each part with the variable, constant or component that it names.
@@ -118,7 +124,7 @@ impl Scope<'_> {
                         None => Some(0),
                     }
                 }
-                (_, Some(_)) => None,
+                (_, Some(_)) => Transformation::of(self, expr)?.rank(self),
                 _ => self.functions(expr)?.iter().all(|function| function.shape == Shape::Scalar).then_some(0),
             },
         }
@@ -155,7 +161,11 @@ impl Scope<'_> {
             },
             Expr::Group(items) if items.len() == 1 => self.type_of(&items[0].value),
             Expr::Group(items) => items.iter().map(|item| self.type_of(&item.value)).fold(Type::Complex(4), wider),
-            Expr::Constructor(..) | Expr::Range(_) => Type::Unknown,
+            Expr::Constructor(..) => match Transformation::of(self, expr) {
+                Some(Transformation::ImpliedDo { value, .. }) => self.type_of(value),
+                _ => Type::Unknown,
+            },
+            Expr::Range(_) => Type::Unknown,
             Expr::Reference(_) => match (self.resolve(expr), self.intrinsic(expr), self.functions(expr).as_deref()) {
                 (Some(data), ..) => data.last().of.clone(),
                 (_, Some((name, arguments)), _) => self.intrinsic_type(name, arguments),
@@ -199,10 +209,10 @@ impl Scope<'_> {
             ("exponent" | "leadz" | "trailz" | "popcnt" | "kind", _) => Type::Integer(4),
             ("btest" | "isnan" | "allocated" | "associated" | "present", _) => Type::Logical(4),
             ("char" | "achar", _) => Type::Character(Some(1)),
-            ("max" | "min" | "dot_product", first) => {
+            ("max" | "min" | "dot_product" | "matmul", first) => {
                 arguments.iter().skip(1).map(|other| self.type_of(&other.value)).fold(first, wider)
             }
-            ("huge" | "tiny" | "epsilon", first) => first,
+            ("huge" | "tiny" | "epsilon" | "transpose" | "spread" | "cshift" | "eoshift" | "reshape", first) => first,
             (_, first) if is_in(ELEMENTAL, name) || is_in(REDUCTIONS, name) => first,
             _ => Type::Unknown,
         }
@@ -245,7 +255,7 @@ impl Scope<'_> {
 }
 
 /// An argument given by position or by keyword.
-fn argument<'e>(arguments: &'e [Argument], position: usize, keyword: &str) -> Option<&'e Expr> {
+pub fn argument<'e>(arguments: &'e [Argument], position: usize, keyword: &str) -> Option<&'e Expr> {
     let named = arguments.iter().find(|argument| argument.keyword.as_deref() == Some(keyword));
     named.or(arguments.get(position).filter(|argument| argument.keyword.is_none())).map(|argument| &argument.value)
 }

@@ -14,5 +14,5 @@ mod tree;
 pub(super) use expr::{Argument, Expr, Part};
 pub(super) use lines::{Line, LineKind, Origin, Source};
 pub(super) use parse::parse;
-pub(super) use statement::cuda_extension;
+pub(super) use statement::{cuda_extension, is_concurrent_loop, names_in};
 pub(super) use tree::*;

@@ -110,8 +110,13 @@ pub fn cuda_extension(text: &str) -> Option<&'static str> {
     None
 }
 
+pub fn is_concurrent_loop(text: &str) -> bool {
+    text.to_ascii_lowercase().contains("concurrent")
+        && matches!(read(text).1, Reading::Do { control: Control::Concurrent(..), .. })
+}
+
 /// All that can be said of a statement that is not understood.
-fn names_in(text: &str) -> Vec<Expr> {
+pub fn names_in(text: &str) -> Vec<Expr> {
     let mut cursor = Cursor::new(text);
     let mut names = Vec::new();
     while !cursor.is_at_end() {

@@ -171,6 +171,18 @@ impl Construct {
     }
 }
 
+impl Unit {
+    pub fn interface_bodies(&self) -> impl Iterator<Item = &Unit> {
+        self.body.iter().flat_map(|own| if let Kind::Interface(bodies, _) = &own.kind { &bodies[..] } else { &[] })
+    }
+}
+
+impl Loop {
+    pub fn counter(&self) -> Option<&Counter> {
+        if let Control::Counted(counter) = &self.control { Some(counter) } else { None }
+    }
+}
+
 impl Counter {
     pub fn bounds(&self) -> impl Iterator<Item = &Expr> {
         [&self.first, &self.last].into_iter().chain(&self.step)

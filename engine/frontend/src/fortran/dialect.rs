@@ -1,0 +1,115 @@
+//! What NVIDIA's compiler takes and gfortran refuses. Only a source that has failed to compile is looked at, and
+//! gfortran's own messages say what to change.
+
+use super::procedures::all_units;
+use super::syntax::*;
+use crate::Form;
+
+/// A declaration's type and attributes, and its entities.
+struct Declaration<'a> {
+    attributes: Vec<&'a str>,
+    entities: &'a str,
+}
+
+/// The text split at the commas outside brackets.
+fn items(text: &str) -> Vec<&str> {
+    let mut depth = 0;
+    let separates = |character| {
+        depth += i32::from(matches!(character, '(' | '[')) - i32::from(matches!(character, ')' | ']'));
+        character == ',' && depth == 0
+    };
+    text.split(separates).collect()
+}
+
+fn squeezed(text: &str) -> String {
+    text.to_ascii_lowercase().replace(' ', "")
+}
+
+impl<'a> Declaration<'a> {
+    fn of(statement: &'a Statement) -> Option<Self> {
+        let (attributes, entities) = statement.line.text.split_once("::").filter(|_| statement.is_specification())?;
+        Some(Declaration { attributes: items(attributes), entities })
+    }
+
+    fn has(&self, attribute: &str) -> bool {
+        self.attributes.iter().any(|own| squeezed(own) == attribute)
+    }
+
+    fn names(&self) -> Vec<String> {
+        let name = |entity| squeezed(entity).split(['(', '*', '=']).next().unwrap_or_default().to_string();
+        items(self.entities).into_iter().map(name).collect()
+    }
+
+    fn without(&self, attribute: &str) -> String {
+        let kept: Vec<_> = self.attributes.iter().copied().filter(|own| squeezed(own) != attribute).collect();
+        format!("{} :: {}", kept.join(","), self.entities)
+    }
+}
+
+/// The arguments with `intent(in)` that are allocated, deallocated or passed on to be changed, and on which lines.
+fn changed_inputs(messages: &str) -> Vec<(u32, String)> {
+    let (mut found, mut line) = (Vec::new(), 0);
+    for text in messages.lines() {
+        line = text.strip_suffix(':').and_then(|place| place.rsplit(':').nth(1)?.parse().ok()).unwrap_or(line);
+        if let Some((argument, context)) = text.split_once(" with INTENT(IN) in variable definition context")
+            && ["ALLOCATE object", "actual argument"].iter().any(|allowed| context.contains(allowed))
+        {
+            let quoted = argument.rsplit(' ').next().unwrap_or_default();
+            found.push((line, quoted.trim_matches(|c: char| !c.is_ascii_alphanumeric() && c != '_').into()));
+        }
+    }
+    found
+}
+
+/// Each line that must change, and the lines to put in its place.
+fn changes<'u>(units: &'u [Unit], messages: &str) -> Vec<(&'u Line, String)> {
+    let (mut changes, changed_inputs) = (Vec::new(), changed_inputs(messages));
+    const IMPORT: &str = "use accscope_logicals";
+    let lacks_import = |unit: &&Unit| unit.body.iter().all(|statement| statement.line.text.trim() != IMPORT);
+    for unit in units.iter().filter(lacks_import).filter(|_| messages.contains("must be compared with")) {
+        changes.extend(match &unit.head {
+            Some(head) => Some((head, format!("{}\n{IMPORT}", head.text))),
+            None => unit
+                .body
+                .iter()
+                .map(|first| &first.line)
+                .find(|line| line.kind == LineKind::Code)
+                .map(|first| (first, format!("{IMPORT}\n{}", first.text))),
+        });
+    }
+    for own in all_units(units) {
+        for (unit, is_interface) in own.interface_bodies().map(|body| (body, true)).chain([(own, false)]) {
+            let (Some(head), Some(end)) = (&unit.head, unit.tail.last()) else { continue };
+            let is_dummy = |name: &String| names_in(&head.text).iter().any(|own| own.as_name() == Some(name));
+            for (statement, declared) in unit.body.iter().filter_map(|it| Some((it, Declaration::of(it)?))) {
+                let names = declared.names();
+                let is_changed = |(line, name): &(u32, String)| {
+                    (head.origin.line..=end.origin.line).contains(line) && names.contains(name)
+                };
+                let is_dynamic = declared.has("allocatable") || declared.has("pointer");
+                if declared.has("device") && names.iter().all(is_dummy) && !is_dynamic {
+                    let directive = format!("\n!$acc declare deviceptr({})", names.join(","));
+                    changes.push((
+                        &statement.line,
+                        declared.without("device") + if is_interface { "" } else { &directive },
+                    ));
+                } else if declared.has("intent(in)") && changed_inputs.iter().any(is_changed) {
+                    changes.push((&statement.line, declared.without("intent(in)")));
+                }
+            }
+        }
+    }
+    changes
+}
+
+/// The source in free form, or `None` when there is nothing to mend.
+pub fn mend(text: &str, path: &str, form: Form, flags: &[String], messages: &str) -> Option<String> {
+    let lines = Source::read(text, path, form, flags).ok()?.lines;
+    let file = parse(lines.clone()).ok()?;
+    let changes = changes(&file.units, messages);
+    let mended = |line: &Line| {
+        let change = changes.iter().find(|(own, _)| own.origin == line.origin && own.text == line.text);
+        Line { text: change.map_or(&line.text, |(_, text)| text).clone(), ..line.clone() }
+    };
+    (!changes.is_empty()).then(|| super::output::with_directives(lines.iter().map(mended)))
+}

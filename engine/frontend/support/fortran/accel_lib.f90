@@ -1,0 +1,4 @@
+! The name that PGI's compilers gave to the openacc module.
+module accel_lib
+  use openacc
+end module
