@@ -6,7 +6,7 @@
 use super::{Repeats, Tally, quoted, step};
 use crate::analyzer::slot;
 use accscope_trace::{
-    Catalog, Direction, Event, EventKind, Finding, FindingKind, MapAction, NameId, Route, SiteId, Step,
+    Catalog, Direction, Event, EventKind, Finding, FindingKind, MapAction, NameId, Route, Site, SiteId, Step,
 };
 use rustc_hash::FxHashMap;
 
@@ -124,9 +124,23 @@ impl Transfers {
 
     pub fn findings(&self, catalog: &Catalog) -> Vec<Finding> {
         let mut drafts = self.wasted.drafts(FindingKind::RedundantTransfer, catalog);
-        drafts.retain(|(waste, repeats, _)| *waste != Waste::RoundTrip || repeats.count >= HABITUAL_ROUND_TRIPS);
+        drafts.retain(|(waste, repeats, draft)| {
+            *waste != Waste::RoundTrip
+                || (repeats.count >= HABITUAL_ROUND_TRIPS
+                    && !is_reduced(&draft.variable, catalog.site(repeats.earlier), catalog))
+        });
         drafts.into_iter().map(|(waste, repeats, draft)| word(waste, repeats, draft, catalog)).collect()
     }
+}
+
+/// The result of a reduction comes back because the host wants it, so its trips are no waste.
+fn is_reduced(variable: &str, site: &Site, catalog: &Catalog) -> bool {
+    let lines = catalog.source(&site.file).unwrap_or_default().lines().zip(1..);
+    let written = lines.filter(|(_, line)| (site.line..=site.end_line.max(site.line)).contains(line));
+    let clauses = written.map(|(text, _)| text).chain(site.implied.iter().map(|implied| implied.clause.as_str()));
+    let text = String::from_iter(clauses.flat_map(str::split_whitespace)).to_lowercase();
+    let mut lists = text.split("reduction(").skip(1).filter_map(|rest| rest.split(')').next()?.split_once(':'));
+    lists.any(|(_, names)| names.split(',').any(|name| name.eq_ignore_ascii_case(variable)))
 }
 
 fn word(waste: Waste, repeats: Repeats, draft: Finding, catalog: &Catalog) -> Finding {

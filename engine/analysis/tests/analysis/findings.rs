@@ -53,6 +53,15 @@ fn round_trips_give_the_bytes_and_time_to_be_saved() {
 }
 
 #[test]
+fn the_result_of_a_reduction_makes_no_round_trips() {
+    for (clause, is_waste) in [("REDUCTION (min : b, A)", false), ("reduction(+:ab) copy(a)", true)] {
+        let mut script = Script::new(DeviceKind::Cuda, &format!("#pragma acc kernels {clause}\n"));
+        (0..4).for_each(|_| _ = script.at(1, "kernels", |s| s.create(A).up(A).kernel(9_000).down(A).delete(A)));
+        assert_eq!(script.findings().contains(&"redundant-transfer a:1".into()), is_waste, "{clause}");
+    }
+}
+
+#[test]
 fn a_simulated_trace_keeps_the_checkers_word() {
     let mut script = Script::new(DeviceKind::Sim, "");
     script.at(2, "enter data", |script| script.create(A).up(A).up(A));
