@@ -99,6 +99,13 @@ fn peak_memory() -> anyhow::Result<u64> {
     Ok(line.trim().trim_end_matches(" kB").parse::<u64>()? << 10)
 }
 
+fn cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live value.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
 fn main() -> anyhow::Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("large.acctrace");
@@ -107,12 +114,13 @@ fn main() -> anyhow::Result<()> {
     let options = TerminalOptions { viewport: Viewport::Fixed(Rect::new(0, 0, 160, 48)) };
     let mut terminal = Terminal::with_options(CrosstermBackend::new(std::io::sink()), options)?;
     let mut frame = |app: &mut App| terminal.draw(|frame| draw(app, Theme::FULL, frame.buffer_mut())).map(drop);
-    let started = Instant::now();
+    let (started, cpu_before) = (Instant::now(), cpu_time());
     let recording = Recording::open(&path)?;
     let events = recording.report.events;
     let mut app = App::new(vec![recording], None);
     frame(&mut app)?;
-    println!("{} events open, to the first frame, in {:.2?}", units::count(events), started.elapsed());
+    let (elapsed, cpu) = (started.elapsed(), cpu_time() - cpu_before);
+    println!("{} events open, to the first frame, in {elapsed:.2?} ({cpu:.2?} of CPU)", units::count(events));
 
     // From the key to the bytes for the terminal. Each `+` halves the view, down to a microsecond.
     let tours: [(&str, String); 7] = [

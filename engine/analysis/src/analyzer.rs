@@ -1,10 +1,11 @@
 //! The one pass over the events.
 
 use crate::clock::Clock;
+use crate::distribution::Durations;
 use crate::findings::{self, Watchers};
 use crate::kernels::{self, Launches};
 use crate::report::grow;
-use crate::{Counters, Distribution, Region, Report, Variable};
+use crate::{Counters, Region, Report, Variable};
 use accscope_timing::Profile;
 use accscope_trace::{Catalog, Direction, Event, EventKind, LaunchId, MapAction, NameId, Purpose, Route, SiteId, Span};
 use rustc_hash::FxHashMap;
@@ -19,7 +20,7 @@ pub struct Analyzer {
     /// By thread: the calls that have begun, each with its cost so far.
     open_calls: Vec<Vec<(SiteId, u64)>>,
     /// By name.
-    transfer_latency: Vec<Distribution>,
+    transfer_latency: Vec<Durations>,
     memory_bytes: u64,
     memory_peak_bytes: u64,
     watchers: Watchers,
@@ -29,7 +30,7 @@ pub struct Analyzer {
 struct SiteTally {
     calls: u64,
     counters: Counters,
-    latency: Distribution,
+    latency: Durations,
     /// Each with its place in the order of first use.
     variables: FxHashMap<NameId, (usize, Variable)>,
     launches: FxHashMap<LaunchId, Launches>,
@@ -39,7 +40,7 @@ struct SiteTally {
 
 /// The element at `index`, after growing the list to have one.
 #[inline]
-pub(crate) fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+pub fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
     if index >= list.len() {
         list.resize_with(index + 1, T::default);
     }
@@ -47,7 +48,7 @@ pub(crate) fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
 }
 
 impl SiteTally {
-    #[inline]
+    #[inline(always)]
     fn variable(&mut self, name: NameId) -> &mut Variable {
         let place = self.variables.len();
         &mut self.variables.entry(name).or_insert_with(|| (place, Variable::default())).1
@@ -97,7 +98,7 @@ impl SiteTally {
             site: catalog.site(id).clone(),
             calls: self.calls.max(1),
             counters,
-            latency: self.latency.clone(),
+            latency: self.latency.distribution(),
             // A reduction's last launch is one gang, and may still outlast a short loop.
             schedule: kernels
                 .iter()
@@ -123,7 +124,7 @@ impl Analyzer {
         let tally = slot(&mut self.sites, event.site.0 as usize);
         grow(&mut tally.counters.time_ns, cost);
         let open = slot(&mut self.open_calls, usize::from(event.thread));
-        if event.kind == EventKind::Begin {
+        if let EventKind::Begin = event.kind {
             tally.calls += 1;
             open.push((event.site, cost));
             return;
@@ -225,7 +226,7 @@ impl Analyzer {
         for (name, (_, part)) in self.sites.iter().flat_map(|tally| &tally.variables) {
             let whole = by_name.entry(*name).or_insert_with(|| Variable {
                 name: catalog.name(*name).into(),
-                latency: self.transfer_latency.get(name.0 as usize).cloned().unwrap_or_default(),
+                latency: self.transfer_latency.get(name.0 as usize).map(Durations::distribution).unwrap_or_default(),
                 ..Variable::default()
             });
             whole.add(part);

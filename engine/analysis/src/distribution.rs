@@ -16,12 +16,34 @@ pub struct Distribution {
 /// Longer than any run, and short enough for the histogram's own arithmetic.
 const LONGEST_NS: u64 = 1 << 60;
 
-impl Distribution {
-    pub(crate) fn record(&mut self, ns: u64) {
-        self.record_many(ns.min(LONGEST_NS), 1);
+/// Hundreds of histograms do not stay in the cache, so each takes its values a batch at a time.
+#[derive(Clone, Default)]
+pub(crate) struct Durations {
+    recent: Vec<u64>,
+    earlier: Distribution,
+}
+
+impl Durations {
+    const BATCH: usize = 64;
+
+    #[inline]
+    pub fn record(&mut self, ns: u64) {
+        self.recent.push(ns);
+        if self.recent.len() == Self::BATCH {
+            self.recent.drain(..).for_each(|ns| self.earlier.record(ns));
+        }
     }
 
-    fn record_many(&mut self, ns: u64, count: u64) {
+    pub fn distribution(&self) -> Distribution {
+        let mut all = self.earlier.clone();
+        self.recent.iter().for_each(|&ns| all.record(ns));
+        all
+    }
+}
+
+impl Distribution {
+    fn record(&mut self, ns: u64) {
+        let ns = ns.min(LONGEST_NS);
         if self.count == 0 {
             (self.min, self.max) = (ns, ns);
         } else if self.histogram.is_some() || ns != self.min {
@@ -30,10 +52,10 @@ impl Distribution {
                 histogram.record_n(self.min, self.count).expect("the histogram grows");
                 Box::new(histogram)
             });
-            histogram.record_n(ns, count).expect("the histogram grows");
+            histogram.record(ns).expect("the histogram grows");
             (self.min, self.max) = (self.min.min(ns), self.max.max(ns));
         }
-        self.count += count;
+        self.count += 1;
     }
 
     pub fn count(&self) -> u64 {
@@ -77,11 +99,13 @@ impl Distribution {
 
 #[test]
 fn percentiles_are_close_and_bins_hold_every_value() {
-    let mut durations = Distribution::default();
-    [7_000; 3].into_iter().for_each(|ns| durations.record(ns));
+    let mut recorded = Durations::default();
+    [7_000; 3].into_iter().for_each(|ns| recorded.record(ns));
+    let durations = recorded.distribution();
     assert_eq!((durations.percentile(99.0), durations.bins(8)), (7_000, vec![(7_000..7_001, 3)]));
 
-    (1..=997).for_each(|step| durations.record(step * 1_000));
+    (1..=997).for_each(|step| recorded.record(step * 1_000));
+    let durations = recorded.distribution();
     assert_eq!((durations.min(), durations.percentile(100.0)), (1_000, 997_000));
     assert!(durations.percentile(50.0).abs_diff(497_000) < 5_000);
     assert_eq!(durations.bins(12).iter().map(|(_, count)| count).sum::<u64>(), 1_000);

@@ -18,15 +18,17 @@ mod distribution;
 mod findings;
 mod json;
 mod kernels;
+mod ranges;
 mod report;
 mod retime;
 mod text;
 
-pub use analyzer::Analyzer;
+pub use analyzer::{Analyzer, slot};
 pub use compare::{Comparison, MatchedRegion, Run, Spread, first_difference};
 pub use distribution::Distribution;
 pub use findings::{Deny, Pattern};
 pub use kernels::Kernel;
+pub use ranges::Ranges;
 pub use report::{Counters, Region, Report, Variable};
 pub use retime::RetimeError;
 pub use text::report::{place, title};

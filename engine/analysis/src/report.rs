@@ -152,15 +152,11 @@ pub struct Report {
 impl Report {
     /// Reads the trace in constant memory, as far as any damage.
     pub fn open(path: &Path) -> Result<Report, Error> {
-        Ok(Report::from_reader(Reader::open(path)?).named_after(path))
-    }
-
-    pub fn from_reader(mut reader: Reader) -> Report {
-        let mut analyzer = Analyzer::default();
+        let (mut reader, mut analyzer) = (Reader::open(path)?, Analyzer::default());
         while let Some(event) = reader.next() {
             analyzer.add(&event, reader.catalog());
         }
-        analyzer.report(reader.catalog())
+        Ok(analyzer.report(reader.catalog()).named_after(path))
     }
 
     pub fn from_trace(trace: &Trace) -> Report {

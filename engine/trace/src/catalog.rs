@@ -71,6 +71,7 @@ impl Catalog {
         }
     }
 
+    #[inline]
     pub(crate) fn defines_all_of(&self, event: &Event) -> bool {
         let has_name = |id: NameId| (id.0 as usize) < self.names.len();
         let has_queue = |id: QueueId| usize::from(id.0) <= self.queues.len();

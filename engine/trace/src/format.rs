@@ -65,6 +65,8 @@ pub enum Error {
     Write { path: PathBuf, cause: std::io::Error },
     #[error("{} is not an accscope trace", .0.display())]
     NotATrace(PathBuf),
+    #[error("{} is cut short or damaged at its very start, so nothing in it can be read", .0.display())]
+    Unreadable(PathBuf),
     #[error(
         "{} has trace format {version}, from a newer accscope; this one reads formats up to {FORMAT_VERSION}",
         path.display()
@@ -84,6 +86,7 @@ impl Deltas {
         Span::new(((delta << 1) ^ (delta >> 63)) as u64, span.end.wrapping_sub(span.start))
     }
 
+    #[inline]
     pub fn restore_span(&self, stored: Span) -> Span {
         let delta = (stored.start >> 1) ^ (stored.start & 1).wrapping_neg();
         let start = self.previous_start.wrapping_add(delta);
@@ -99,6 +102,7 @@ impl Deltas {
         stored
     }
 
+    #[inline]
     pub fn restore(&mut self, mut event: Event) -> Event {
         event.host = self.restore_span(event.host);
         self.previous_start = event.host.start;

@@ -4,7 +4,7 @@ use crate::format::{Deltas, HEADER_BYTES, Layout, MAGIC, MAX_BLOCK_BYTES, tag};
 use crate::*;
 use std::collections::VecDeque;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::Path;
 
 const LIVE_READ_BYTES: usize = 256 << 10;
@@ -35,6 +35,10 @@ fn whole_record(bytes: &[u8]) -> Option<(u8, std::ops::Range<usize>)> {
 impl Reader {
     pub fn open(path: &Path) -> Result<Reader, Error> {
         let read_error = |cause| Error::Read { path: path.to_owned(), cause };
+        // Opening a pipe with no writer would wait for ever.
+        if path.metadata().is_ok_and(|file| file.file_type().is_fifo()) {
+            return Err(read_error(std::io::Error::other("it is a pipe; save the trace as a file first")));
+        }
         let file = File::open(path).map_err(read_error)?;
         let mut header = [0; HEADER_BYTES];
         if file.read_at(&mut header, 0).map_err(read_error)? < HEADER_BYTES || &header[..8] != MAGIC {
@@ -57,9 +61,10 @@ impl Reader {
             following: false,
             catalog: Catalog::default(),
         };
-        // The first record describes the run.
-        reader.next_record();
-        Ok(reader)
+        match reader.next_record() {
+            Some(Record::Run(_)) => Ok(reader),
+            _ => Err(Error::Unreadable(path.to_owned())),
+        }
     }
 
     /// For a program that is still running: after the iterator ends, it yields whatever has been written since.
@@ -73,6 +78,29 @@ impl Reader {
 
     pub fn into_catalog(self) -> Catalog {
         self.catalog
+    }
+
+    /// The next record, if it is a finished event that is in the buffer. Nearly all are, so this way is kept short.
+    #[inline(always)]
+    fn plain_event(&mut self) -> Option<Event> {
+        let [tag::EVENT, length @ ..0x80, rest @ ..] = &self.buffer[self.cursor..] else { return None };
+        if !self.held.is_empty() || self.catalog.damage.is_some() {
+            return None;
+        }
+        let stored = postcard::from_bytes(rest.get(..usize::from(*length))?).ok()?;
+        self.catalog.defines_all_of(&stored).then(|| {
+            self.cursor += 2 + usize::from(*length);
+            self.deltas.restore(stored)
+        })
+    }
+
+    /// Appends events until there are `most`, or until [`Reader::next_record`] is needed to go on. Faster than that is.
+    pub fn read_events(&mut self, events: &mut Vec<Event>, most: usize) {
+        while events.len() < most
+            && let Some(event) = self.plain_event()
+        {
+            events.push(event);
+        }
     }
 
     /// Like `next`, but also yields the other records, after adding them to the catalog.
@@ -202,6 +230,9 @@ impl Iterator for Reader {
 
     fn next(&mut self) -> Option<Event> {
         loop {
+            if let Some(event) = self.plain_event() {
+                return Some(event);
+            }
             if let Record::Event(event) = self.next_record()? {
                 return Some(event);
             }

@@ -6,7 +6,6 @@ use crate::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
@@ -31,21 +30,6 @@ pub struct Writer {
     name_count: u32,
     recent_launches: FxHashMap<LaunchDetail, LaunchId>,
     launch_count: u32,
-}
-
-/// A file to fill and then rename to `path`, so that a failure leaves what was there.
-pub fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let permissions = std::fs::Permissions::from_mode(0o666);
-    // The library's error would name the temporary file, which means nothing to the user.
-    let created = tempfile::Builder::new().prefix(".accscope-").permissions(permissions).tempfile_in(folder);
-    created.map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
-        kind => kind.into(),
-    })
 }
 
 fn write_error(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -1,8 +1,7 @@
 //! Following a program that is still running: its growing trace, and its output.
 
-use super::recording::{Batch, Recording};
+use super::recording::{Analysis, Batch, Recording};
 use super::state::{App, Output};
-use accscope_analysis::Analyzer;
 use accscope_trace::{Catalog, Reader};
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
@@ -101,7 +100,7 @@ fn pass_on(bytes: &[u8]) {
 pub(super) struct Follower<'a> {
     program: Program<'a>,
     reader: Option<Reader>,
-    analyzer: Analyzer,
+    analysis: Analysis,
     output_seen: usize,
     /// `None` once the program has ended.
     next_look: Option<Instant>,
@@ -112,7 +111,7 @@ impl<'a> Follower<'a> {
         let mut app = App::new(vec![Recording::new(Catalog::default())], None);
         (app.output, app.is_live) = (Some(Output::default()), true);
         let next_look = Some(Instant::now());
-        (Follower { program, reader: None, analyzer: Analyzer::default(), output_seen: 0, next_look }, app)
+        (Follower { program, reader: None, analysis: Analysis::default(), output_seen: 0, next_look }, app)
     }
 
     pub fn pause(&self) -> Option<Duration> {
@@ -153,14 +152,17 @@ impl<'a> Follower<'a> {
     fn take_events(&mut self, recording: &mut Recording) -> bool {
         let start = Instant::now();
         self.next_look = Some(start + BETWEEN_LOOKS);
-        if self.reader.is_none() && (self.program.has_begun)() {
-            self.reader = Reader::follow(self.program.trace).ok();
-            *recording =
-                Recording::new(self.reader.as_ref().map(|reader| reader.catalog().clone()).unwrap_or_default());
+        if self.reader.is_none()
+            && (self.program.has_begun)()
+            && let Ok(reader) = Reader::follow(self.program.trace)
+        {
+            (*recording, self.analysis) = (Recording::new(reader.catalog().clone()), Analysis::new(&reader));
+            self.reader = Some(reader);
         }
         let Some(reader) = &mut self.reader else { return false };
         let mut changed = false;
-        while let Some(batch) = Batch::read(reader, &mut self.analyzer) {
+        while let Some(batch) = Batch::read(reader) {
+            self.analysis.add(&batch);
             recording.absorb(batch);
             changed = true;
             if start.elapsed() > LONGEST_LOOK {
@@ -169,7 +171,7 @@ impl<'a> Follower<'a> {
             }
         }
         if changed {
-            recording.set_report(self.analyzer.report(reader.catalog()).named_after(self.program.trace));
+            recording.set_report(self.analysis.analyzer.report(reader.catalog()).named_after(self.program.trace));
         }
         changed
     }

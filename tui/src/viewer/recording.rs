@@ -9,6 +9,7 @@ use std::sync::mpsc;
 
 /// Small enough to stay in the cache between being decoded and being indexed.
 const BATCH_EVENTS: usize = 4096;
+const QUEUED_BATCHES: usize = 8;
 
 pub struct Recording {
     pub(super) catalog: Catalog,
@@ -18,27 +19,52 @@ pub struct Recording {
     pub report: Report,
 }
 
-#[derive(Default)]
 pub(super) struct Batch {
-    records: Vec<Record>,
+    /// Each after so many of the events.
+    records: Vec<(usize, Record)>,
     events: Vec<Event>,
 }
 
 impl Batch {
     /// `None` at the end of what has been written.
-    pub fn read(reader: &mut Reader, analyzer: &mut Analyzer) -> Option<Batch> {
-        let mut batch = Batch { records: Vec::new(), events: Vec::with_capacity(BATCH_EVENTS) };
-        while batch.events.len() < BATCH_EVENTS {
+    pub fn read(reader: &mut Reader) -> Option<Batch> {
+        let (mut records, mut events) = (Vec::new(), Vec::with_capacity(BATCH_EVENTS));
+        while events.len() < BATCH_EVENTS {
             match reader.next_record() {
-                Some(Record::Event(event)) => {
-                    analyzer.add(&event, reader.catalog());
-                    batch.events.push(event);
-                }
-                Some(record) => batch.records.push(record),
+                Some(Record::Event(event)) => events.push(event),
+                Some(record) => records.push((events.len(), record)),
                 None => break,
             }
+            reader.read_events(&mut events, BATCH_EVENTS);
         }
-        (batch.events.len() + batch.records.len() > 0).then_some(batch)
+        (events.len() + records.len() > 0).then_some(Batch { records, events })
+    }
+}
+
+/// An analyzer with a catalog of its own, so that it can lag behind the reader and still see what `report` does.
+#[derive(Default)]
+pub(super) struct Analysis {
+    pub analyzer: Analyzer,
+    catalog: Catalog,
+}
+
+impl Analysis {
+    pub fn new(reader: &Reader) -> Analysis {
+        Analysis { analyzer: Analyzer::default(), catalog: reader.catalog().clone() }
+    }
+
+    pub fn add(&mut self, batch: &Batch) {
+        let mut done = 0;
+        for (position, record) in &batch.records {
+            self.add_events(&batch.events[done..*position]);
+            self.catalog.add(record.clone());
+            done = *position;
+        }
+        self.add_events(&batch.events[done..]);
+    }
+
+    fn add_events(&mut self, events: &[Event]) {
+        events.iter().for_each(|event| self.analyzer.add(event, &self.catalog));
     }
 }
 
@@ -48,18 +74,22 @@ impl Recording {
         Recording { catalog, events: Vec::new(), index: Index::default(), sources: Sources::default(), report }
     }
 
-    /// One thread decodes and analyses, while this one stores and indexes.
+    /// One thread decodes and another analyses, while this one stores and indexes.
     pub fn open(path: &Path) -> Result<Recording, Error> {
         let mut reader = Reader::open(path)?;
-        let mut recording = Recording::new(reader.catalog().clone());
-        let (sender, batches) = mpsc::sync_channel(8);
-        let decoder = std::thread::spawn(move || {
-            let mut analyzer = Analyzer::default();
-            while Batch::read(&mut reader, &mut analyzer).is_some_and(|batch| sender.send(batch).is_ok()) {}
-            analyzer.report(reader.catalog())
+        let (mut recording, mut analysis) = (Recording::new(reader.catalog().clone()), Analysis::new(&reader));
+        let ((to_analyse, decoded), (to_index, analysed)) =
+            (mpsc::sync_channel(QUEUED_BATCHES), mpsc::sync_channel(QUEUED_BATCHES));
+        std::thread::scope(|scope| {
+            let (reader, analysis) = (&mut reader, &mut analysis);
+            scope
+                .spawn(move || std::iter::from_fn(|| Batch::read(reader)).try_for_each(|batch| to_analyse.send(batch)));
+            scope.spawn(move || {
+                decoded.into_iter().inspect(|batch| analysis.add(batch)).try_for_each(|batch| to_index.send(batch))
+            });
+            analysed.into_iter().for_each(|batch| recording.absorb(batch));
         });
-        batches.iter().for_each(|batch| recording.absorb(batch));
-        let report = decoder.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let report = analysis.analyzer.report(reader.catalog());
         recording.set_report(report.named_after(path));
         Ok(recording)
     }
@@ -77,7 +107,7 @@ impl Recording {
     }
 
     pub(super) fn absorb(&mut self, batch: Batch) {
-        batch.records.into_iter().for_each(|record| self.catalog.add(record));
+        batch.records.into_iter().for_each(|(_, record)| self.catalog.add(record));
         self.events.extend_from_slice(&batch.events);
         self.index.extend(&self.events, &self.catalog.launches);
     }

@@ -2,9 +2,9 @@
 
 use super::ordering::Use;
 use super::{Tally, quoted, step};
+use crate::Ranges;
 use accscope_trace::{Catalog, Event, EventKind, Finding, FindingKind, MapAction, NameId, Purpose, SiteId, units};
 use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
 
 #[derive(Clone, Copy)]
 struct Origin {
@@ -23,8 +23,7 @@ struct Mapping {
 
 #[derive(Clone, Default)]
 pub(super) struct Mappings {
-    /// By first host byte.
-    present: BTreeMap<u64, Mapping>,
+    present: Ranges<Mapping>,
     /// By device address.
     blocks: FxHashMap<u64, Origin>,
     /// The last launch that used the heap, and its index.
@@ -45,12 +44,10 @@ impl Mappings {
             EventKind::Map { host_address: 0, .. } => {}
             EventKind::Map { action: MapAction::Create, variable, host_address, bytes, structured, .. } => {
                 let mapping = Mapping { origin: origin(variable, bytes), structured, uses: Vec::new() };
-                self.present.insert(host_address, mapping);
+                self.present.insert(host_address, bytes, mapping);
             }
             EventKind::Map { action: MapAction::Delete, host_address, .. } => {
-                if let Some((start, _)) = self.containing(host_address) {
-                    self.present.remove(&start);
-                }
+                self.present.remove_holding(host_address);
             }
             EventKind::Allocate { purpose: Purpose::Explicit, variable, address, bytes, .. } if address != 0 => {
                 self.blocks.insert(address, origin(variable, bytes));
@@ -68,14 +65,9 @@ impl Mappings {
         }
     }
 
-    fn containing(&mut self, address: u64) -> Option<(u64, &mut Mapping)> {
-        let (&start, mapping) = self.present.range_mut(..=address).next_back()?;
-        (address - start < mapping.origin.bytes.max(1)).then_some((start, mapping))
-    }
-
     /// The recent uses of the mapping that holds `address`.
     pub fn uses(&mut self, address: u64) -> Option<&mut Vec<Use>> {
-        self.containing(address).map(|(_, mapping)| &mut mapping.uses)
+        self.present.holding(address).map(|mapping| &mut mapping.uses)
     }
 
     pub fn leaks(&self, catalog: &Catalog) -> Vec<Finding> {

@@ -100,7 +100,8 @@ proptest! {
         for cut in cuts.map(|cut| cut.index(bytes.len())) {
             match read(&bytes[..cut]) {
                 Ok((records, catalog)) => prop_assert!(written.starts_with(&records) && !catalog.is_complete()),
-                Err(error) => prop_assert!(cut < 12 && matches!(error, Error::NotATrace(_))),
+                Err(Error::NotATrace(_)) => prop_assert!(cut < 12),
+                Err(error) => prop_assert!(cut < bytes_of(&[], live).len() && matches!(error, Error::Unreadable(_))),
             }
         }
     }

@@ -11,19 +11,20 @@ pub use lane::{Activity, Column, Lane, Layer, Track};
 pub use present::{Entry, Newer, PresentHistory};
 pub use waits::Backlog;
 
+use accscope_analysis::slot;
 use accscope_trace::{Direction, Event, EventKind, LaunchDetail, NameId, Purpose, Route, SiteId, Span};
 
 /// Regions and ranges nested deeper than this get no lane.
 const DEEPEST: usize = 12;
 
 /// A thread's open regions, or its open ranges.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Nesting {
     open: Vec<u32>,
     lanes: Vec<usize>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Thread {
     calls: Option<usize>,
     regions: Nesting,
@@ -58,18 +59,12 @@ pub struct Index {
     indexed: usize,
 }
 
-fn slot<T: Clone + Default>(slots: &mut Vec<T>, index: usize) -> &mut T {
-    if slots.len() <= index {
-        slots.resize(index + 1, T::default());
-    }
-    &mut slots[index]
-}
-
 fn new_lane(lanes: &mut Vec<Lane>, track: Track) -> usize {
     lanes.push(Lane::new(track));
     lanes.len() - 1
 }
 
+#[inline]
 fn push_to(lanes: &mut Vec<Lane>, lane: &mut Option<usize>, track: Track, number: u32) {
     let lane = *lane.get_or_insert_with(|| new_lane(lanes, track));
     lanes[lane].push(number);

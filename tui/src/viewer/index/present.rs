@@ -3,8 +3,8 @@
 //! Each mapping keeps its own checkpoints, one for every event that touched it. Seeking is then a binary search for
 //! each visible row, in either direction, and costs no more for a deep copy of a million objects than for three arrays.
 
+use accscope_analysis::{Ranges, slot};
 use accscope_trace::{Direction, Event, EventKind, MapAction, NameId, Route};
-use std::collections::BTreeMap;
 
 const BLOCK: usize = 256;
 const NEVER: u32 = u32::MAX;
@@ -66,19 +66,14 @@ pub struct PresentHistory {
     mappings: Vec<Mapping>,
     /// For each block of mappings: how many are still present, and when the last of the others went.
     blocks: Vec<(u32, u32)>,
-    /// By first host byte: the end, and the mapping.
-    live: BTreeMap<u64, (u64, u32)>,
+    /// The mappings that are present after the last event.
+    live: Ranges<u32>,
     /// For each thread, the mappings that its current directive named.
     named: Vec<Vec<u32>>,
     launches: Vec<u32>,
 }
 
 impl PresentHistory {
-    fn containing(&self, address: u64) -> Option<u32> {
-        let (&start, &(end, mapping)) = self.live.range(..=address).next_back()?;
-        (address < end || address == start).then_some(mapping)
-    }
-
     fn delete(&mut self, mapping: u32, number: u32) {
         self.mappings[mapping as usize].deleted = number;
         let block = &mut self.blocks[mapping as usize / BLOCK];
@@ -91,43 +86,39 @@ impl PresentHistory {
 
     pub(super) fn add(&mut self, number: u32, event: &Event) {
         let thread = usize::from(event.thread);
-        if self.named.len() <= thread {
-            self.named.resize(thread + 1, Vec::new());
-        }
         match event.kind {
-            EventKind::Begin | EventKind::End => self.named[thread].clear(),
+            EventKind::Begin | EventKind::End => slot(&mut self.named, thread).clear(),
             EventKind::Map { action: MapAction::Create, host_address, bytes, .. } => {
                 let mapping = self.mappings.len() as u32;
                 self.mappings.push(Mapping { created: number, deleted: NEVER, checkpoints: Vec::new() });
                 self.blocks.resize(self.mappings.len().div_ceil(BLOCK), (0, 0));
                 self.blocks[mapping as usize / BLOCK].0 += 1;
-                self.named[thread].push(mapping);
-                if let Some((_, older)) = self.live.insert(host_address, (host_address.saturating_add(bytes), mapping))
-                {
+                slot(&mut self.named, thread).push(mapping);
+                if let Some(older) = self.live.insert(host_address, bytes, mapping) {
                     self.delete(older, number);
                 }
             }
             EventKind::Map { action: MapAction::Delete, host_address, .. } => {
-                if let Some((_, mapping)) = self.live.remove(&host_address) {
+                if let Some(mapping) = self.live.remove_holding(host_address) {
                     self.delete(mapping, number);
                 }
             }
             EventKind::Map { action: action @ (MapAction::Retain | MapAction::Release), host_address, .. } => {
-                let Some(id) = self.containing(host_address) else { return };
+                let Some(&mut id) = self.live.holding(host_address) else { return };
                 let mapping = &mut self.mappings[id as usize];
                 mapping.checkpoints.push(Checkpoint { counts: number, ..mapping.latest() });
                 if action == MapAction::Retain {
-                    self.named[thread].push(id);
+                    slot(&mut self.named, thread).push(id);
                 }
             }
             EventKind::Transfer { host_address, route, .. } if route != Route::Internal => {
-                if let Some(mapping) = self.containing(host_address) {
+                if let Some(&mut mapping) = self.live.holding(host_address) {
                     Self::touch_data(&mut self.mappings[mapping as usize], number);
                 }
             }
             EventKind::Launch { .. } => {
                 self.launches.push(number);
-                for mapping in self.named[thread].drain(..) {
+                for mapping in slot(&mut self.named, thread).drain(..) {
                     Self::touch_data(&mut self.mappings[mapping as usize], number);
                 }
             }
