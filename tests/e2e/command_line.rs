@@ -34,6 +34,52 @@ fn a_closed_pipe_is_quiet() {
     assert_eq!(Output::of(Folder::new().command(BINARY).args(["completions", "zsh"]).stdout(writer)).stderr, "");
 }
 
+fn with_a_trace() -> Folder {
+    let folder = Folder::new();
+    let trace = std::fs::read(repository("traces/sim/time-loop/data-region.acctrace")).unwrap();
+    folder.write("a.acctrace", &trace);
+    folder.write("cut.acctrace", &trace[..40]);
+    folder.write("a.c", "int main(void) { return 0; }");
+    folder.write("scenario.toml", "sources = ['a.c']");
+    folder
+}
+
+#[test]
+fn a_full_disk_under_either_stream_is_an_error_and_no_panic() {
+    let (folder, full) = (with_a_trace(), || std::fs::File::create("/dev/full").unwrap());
+    for args in ["report a.acctrace", "compare a.acctrace a.acctrace", "check .", "doctor", "completions zsh"] {
+        let output = Output::of(folder.command(BINARY).args(args.split(' ')).stdout(full()));
+        assert_eq!(output.code, Some(2), "{args}: {}", output.stderr);
+        assert!(output.stderr.starts_with("accscope: cannot write to standard output: No space"), "{}", output.stderr);
+    }
+    for (args, code) in [("report absent", 2), ("export a.acctrace --to nvtxt", 0)] {
+        assert_eq!(Output::of(folder.command(BINARY).args(args.split(' ')).stderr(full())).code, Some(code), "{args}");
+    }
+}
+
+#[test]
+fn slips_are_named_before_any_work_is_done() {
+    let folder = with_a_trace();
+    Output::of(folder.command("mkfifo").arg("pipe")).succeeds();
+    let before = folder.names();
+    let cases = [
+        ("report cut.acctrace", "cut.acctrace is cut short or damaged at its very start"),
+        ("view pipe", "it is a pipe"),
+        ("export a.acctrace --to perfetto -o -", "does not stand for standard output"),
+        ("compare a.acctrace --vary pool=on --vary pool=off", "`pool` is varied twice"),
+        ("compare a.acctrace a.acctrace -DFAST", "need the program's source"),
+        ("compare absent.c --vary machine=h100,h300", "h300"),
+        ("check a.c", "a.c is not a scenario"),
+        ("check . --timeout=-1", "a positive number of seconds"),
+        ("check . --junit absent/results.xml", "cannot write absent/results.xml"),
+    ];
+    for (args, words) in cases {
+        let output = Output::of(folder.command(BINARY).args(args.split(' ')));
+        assert!(output.code == Some(2) && output.stdout.is_empty() && output.stderr.contains(words), "{output:?}");
+    }
+    assert_eq!(folder.names(), before);
+}
+
 #[test]
 fn doctor_passes_here_and_gives_the_fix_where_compilers_are_missing() {
     let folder = Folder::new();

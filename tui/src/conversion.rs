@@ -17,14 +17,13 @@ extern "C" fn note_interrupt(signal: libc::c_int) {
 }
 
 pub fn progress(verb: &'static str) -> impl FnMut(u64) -> ControlFlow<()> {
-    // SAFETY: the handler only stores a flag and resets itself. Ignoring SIGXFSZ turns it into a write error.
+    // SAFETY: the handler only stores a flag and resets itself.
     unsafe {
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             if libc::signal(signal, note_interrupt as *const () as libc::sighandler_t) == libc::SIG_IGN {
                 libc::signal(signal, libc::SIG_IGN);
             }
         }
-        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
     let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
     let line = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);

@@ -1,10 +1,13 @@
 //! The `accscope` binary: commands and screens.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
 mod cli;
 mod commands;
 mod conversion;
 mod progress;
 mod run_options;
+mod streams;
 
 use std::process::ExitCode;
 
@@ -28,8 +31,8 @@ fn complain(error: &anyhow::Error) -> u8 {
     use accscope_driver::Error;
     match error.downcast_ref() {
         // With no context to add, a compiler's messages stand alone, as editors and build tools expect them.
-        Some(Error::Build(messages)) if error.chain().len() == 1 => anstream::eprintln!("{}", messages.trim_end()),
-        _ => eprintln!("accscope: {error:#}"),
+        Some(Error::Build(messages)) if error.chain().len() == 1 => streams::tell_line(messages.trim_end()),
+        _ => streams::tell_line(format!("accscope: {error:#}")),
     }
     match error.downcast_ref() {
         Some(Error::Build(_)) => 1,

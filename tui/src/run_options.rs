@@ -22,7 +22,7 @@ Change a setting; the default is listed first
   machine        h100, h200, or a profile's file
   checks         on, off";
 
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args, Clone, Default, PartialEq)]
 pub struct RunOptions {
     /// auto (CUDA when usable), sim or cuda [default: auto]
     #[arg(long, value_name = "DEVICE")]
@@ -57,7 +57,7 @@ pub struct RunOptions {
     pub args: Vec<OsString>,
 }
 
-fn seconds(text: &str) -> Result<f64, &'static str> {
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('s').unwrap_or(text).trim().parse().ok();
     number.filter(|seconds| (1e-3..1e9).contains(seconds)).ok_or("give a positive number of seconds")
 }
@@ -92,11 +92,9 @@ impl RunOptions {
             }
             (chosen, _) => chosen.unwrap_or_default(),
         };
-        // Both would otherwise fail only after the build. Where there is a GPU, asking the driver takes long.
+        // Both would otherwise fail only after the build.
         accscope_timing::Profile::load(&settings.machine)?;
-        if device == DeviceChoice::Cuda && !Path::new("/dev/nvidiactl").exists() {
-            accscope_cuda::device_count().map_err(|cause| anyhow::anyhow!("{cause}"))?;
-        }
+        check_device(device)?;
         let valued = [
             ("-D", &self.defines),
             ("-I", &self.include_folders),
@@ -118,6 +116,14 @@ impl RunOptions {
             ..Job::default()
         })
     }
+}
+
+pub fn check_device(device: DeviceChoice) -> anyhow::Result<()> {
+    // Where there is a GPU, asking the driver takes long.
+    if device == DeviceChoice::Cuda && !Path::new("/dev/nvidiactl").exists() {
+        accscope_cuda::device_count().map_err(|cause| anyhow::anyhow!("{cause}"))?;
+    }
+    Ok(())
 }
 
 pub fn driver() -> anyhow::Result<Driver> {

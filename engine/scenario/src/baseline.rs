@@ -3,7 +3,6 @@
 use crate::document::{Document, read_text};
 use crate::{Attempt, Error, Metric, Scenario, Strategy};
 use accscope_settings::Memory;
-use std::io::Write;
 use std::path::Path;
 
 const FORMAT: u32 = 1;
@@ -85,11 +84,6 @@ impl Baseline {
                 text += &format!("{} = {value}\n", metric.name());
             }
         }
-        let write = || {
-            let mut file = accscope_trace::temporary_beside(path)?;
-            file.write_all(text.as_bytes())?;
-            file.persist(path).map(drop).map_err(|failure| failure.error)
-        };
-        write().map_err(|cause| Error::Write { path: path.into(), cause })
+        accscope_trace::replace_file(path, &text).map_err(|cause| Error::Write { path: path.into(), cause })
     }
 }

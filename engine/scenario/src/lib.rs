@@ -42,6 +42,8 @@ pub enum Error {
     Write { path: PathBuf, cause: std::io::Error },
     #[error("{} holds no scenario.toml or NAME.scenario.toml", .0.display())]
     NoScenario(PathBuf),
+    #[error("{} is not a scenario, which is a TOML file that names the sources; `accscope run` takes a program", .0.display())]
+    NotAScenario(PathBuf),
     #[error("{}:{line}: {message}\n{line:>5} | {text}", path.display())]
     Invalid { path: PathBuf, line: u32, text: String, message: String },
 }

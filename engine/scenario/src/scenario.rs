@@ -88,7 +88,11 @@ pub fn discover(path: &Path) -> Result<Vec<PathBuf>, Error> {
 
 impl Scenario {
     pub fn read(path: &Path) -> Result<Scenario, Error> {
-        Scenario::from_text(path, &read_text(path)?, Path::is_file)
+        let text = read_text(path)?;
+        if path.extension().is_none_or(|extension| extension != "toml") && !text.contains("sources") {
+            return Err(Error::NotAScenario(path.into()));
+        }
+        Scenario::from_text(path, &text, Path::is_file)
     }
 
     /// As [`Scenario::read`], but without looking for the sources.

@@ -169,11 +169,6 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The value of `ACCSCOPE_SET` that gives these settings.
-    pub fn to_environment(&self) -> String {
-        self.pairs().iter().map(|(key, value)| format!("{key}={value}\n")).collect()
-    }
-
     pub fn set_pair(&mut self, pair: &str) -> Result<(), Error> {
         let (key, value) = pair.split_once('=').ok_or_else(|| Error::NotAPair(pair.into()))?;
         self.set(key.trim(), value.trim())

@@ -1,7 +1,7 @@
 //! `accscope calibrate`.
 
+use crate::streams::tell_line;
 use anyhow::Context;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -18,15 +18,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let cannot_write = || format!("cannot write {}", args.output.display());
-    let mut file = accscope_trace::temporary_beside(&args.output).with_context(cannot_write)?;
-    let profile = accscope_calibrate::calibrate(|stage| eprintln!("Measuring {stage}")).context("cannot calibrate")?;
-    write!(
-        file,
-        "# Measured by `accscope calibrate`. Times are nanoseconds; curves are [bytes, nanoseconds].\n{}",
-        profile.to_text()
-    )
-    .with_context(cannot_write)?;
-    file.persist(&args.output).with_context(cannot_write)?;
-    eprintln!("Wrote a profile of the {}; use it with --set machine={}", profile.name, args.output.display());
+    accscope_trace::temporary_beside(&args.output).with_context(cannot_write)?;
+    let profile =
+        accscope_calibrate::calibrate(|stage| tell_line(format!("Measuring {stage}"))).context("cannot calibrate")?;
+    let heading = "# Measured by `accscope calibrate`. Times are nanoseconds; curves are [bytes, nanoseconds].";
+    accscope_trace::replace_file(&args.output, &format!("{heading}\n{}", profile.to_text()))
+        .with_context(cannot_write)?;
+    tell_line(format!("Wrote a profile of the {}; use it with --set machine={}", profile.name, args.output.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -1,7 +1,8 @@
 //! `accscope check`.
 
 use super::compare::measure;
-use crate::run_options::driver;
+use crate::run_options::{check_device, driver, seconds};
+use crate::streams::print;
 use accscope_analysis::{TextOptions, printable};
 use accscope_driver::{Driver, Job};
 use accscope_scenario::{Attempt, Baseline, Judged, Scenario, Status, Strategy};
@@ -44,13 +45,21 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Stop a kernel that runs for longer than this
-    #[arg(long, value_name = "SECONDS")]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<f64>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.bless && args.device != DeviceChoice::Sim {
         bail!("--bless needs the simulator, whose figures repeat exactly");
+    }
+    check_device(args.device)?;
+    let reports =
+        [(&args.junit, accscope_scenario::junit as fn(&[Judged]) -> String), (&args.sarif, accscope_scenario::sarif)];
+    let reports = Vec::from_iter(reports.into_iter().filter_map(|(path, format)| Some((path.as_deref()?, format))));
+    let cannot_write = |path: &Path| format!("cannot write {}", path.display());
+    for (path, _) in reports.iter().filter(|(path, _)| !is_stream(path)) {
+        accscope_trace::temporary_beside(path).with_context(|| cannot_write(path))?;
     }
     // Every file is read before anything runs, so that a slip in the last one costs no time.
     let mut scenarios: Vec<(Scenario, Baseline)> = Vec::new();
@@ -63,23 +72,26 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let temporary = tempfile::tempdir()?;
     let jobs = jobs(&args, &scenarios, args.output.as_deref().unwrap_or(temporary.path()))?;
     let results = run_all(&args, &scenarios, jobs)?;
-
-    let reports =
-        [(&args.junit, accscope_scenario::junit as fn(&[Judged]) -> String), (&args.sarif, accscope_scenario::sarif)];
     for (path, format) in reports {
-        if let Some(path) = path {
-            std::fs::write(path, format(&results)).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        let text = format(&results);
+        let written =
+            if is_stream(path) { std::fs::write(path, text) } else { accscope_trace::replace_file(path, &text) };
+        written.with_context(|| cannot_write(path))?;
     }
     let cases = || results.iter().flat_map(|judged| &judged.cases);
     let [passed, failed, skipped] = [Status::Passed, Status::Failed, Status::Skipped]
         .map(|status| cases().filter(|case| case.status() == status).count());
     let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-    println!("{passed} passed, {failed} failed{skipped}");
+    print(format!("{passed} passed, {failed} failed{skipped}\n"))?;
     if cases().flat_map(|case| &case.failures).any(|failure| failure.rule == "baseline") {
-        println!("If the new figures are right, --bless makes them the baseline.");
+        print("If the new figures are right, --bless makes them the baseline.\n")?;
     }
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Such as `/dev/stdout`, which is written to and not replaced.
+fn is_stream(path: &Path) -> bool {
+    path.starts_with("/dev") || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
 /// A name for a file that no other in `taken` has.
@@ -156,6 +168,7 @@ fn run_all(
                 {}
             });
         }
+        // Dropping these on an error stops the workers.
         let mut receivers = receivers.into_iter();
         let mut results = Vec::new();
         for (scenario, baseline) in scenarios {
@@ -169,7 +182,7 @@ fn run_all(
 fn conclude(args: &Args, scenario: &Scenario, baseline: &Baseline, attempts: &[Attempt]) -> anyhow::Result<Judged> {
     let judged = scenario.judge(attempts, Some(baseline).filter(|_| !args.bless));
     let headline = attempts.iter().find_map(Attempt::run).map(|run| format!(" ({})", run.report.headline()));
-    println!("{}{}", printable(&scenario.name), headline.unwrap_or_default());
+    print(format!("{}{}\n", printable(&scenario.name), headline.unwrap_or_default()))?;
     let color = TextOptions::for_stream(&std::io::stdout()).color;
     let width = scenario.strategies.iter().map(|strategy| strategy.name.chars().count()).max().unwrap_or(0);
     for case in &judged.cases {
@@ -179,22 +192,22 @@ fn conclude(args: &Args, scenario: &Scenario, baseline: &Baseline, attempts: &[A
             Status::Skipped => ("skip", "33"),
         };
         let word = if color { format!("\x1b[{style}m{word}\x1b[0m") } else { word.into() };
-        println!("{}", format!("  {word}  {:<width$}  {}", printable(&case.name), case.summary).trim_end());
-        String::from_iter(case.failures.iter().map(ToString::to_string))
-            .lines()
-            .for_each(|line| println!("        {line}"));
+        print(format!("{}\n", format!("  {word}  {:<width$}  {}", printable(&case.name), case.summary).trim_end()))?;
+        for line in String::from_iter(case.failures.iter().map(ToString::to_string)).lines() {
+            print(format!("        {line}\n"))?;
+        }
     }
     if args.bless
         && let Some((path, _)) = &scenario.baseline
     {
         let blessed = Baseline::of(scenario, attempts);
         if judged.cases.iter().any(|case| case.status() == Status::Failed) {
-            println!("  {} is left as it was, since the scenario fails", path.display());
+            print(format!("  {} is left as it was, since the scenario fails\n", path.display()))?;
         } else if blessed != *baseline {
             blessed.write(path)?;
-            println!("  wrote {}", path.display());
+            print(format!("  wrote {}\n", path.display()))?;
         }
     }
-    println!();
+    print("\n")?;
     Ok(judged)
 }

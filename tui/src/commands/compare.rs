@@ -2,12 +2,13 @@
 
 use super::report::load;
 use crate::run_options::{RunOptions, driver};
+use crate::streams::{print, tell, tell_line};
 use accscope::viewer::{self, Recording};
 use accscope_analysis::{Comparison, Report, Run, TextOptions};
 use accscope_driver::{Driver, Job, Outcome};
 use accscope_settings::Settings;
 use anyhow::{Context, bail};
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -99,7 +100,11 @@ fn values_of(vary: &str) -> anyhow::Result<Vec<Change>> {
 /// Every combination, the last `--vary` changing fastest.
 fn variants(varied: &[String]) -> anyhow::Result<Vec<Vec<Change>>> {
     let mut variants = vec![Vec::new()];
-    for vary in varied {
+    let key = |vary: &'_ String| vary.split('=').next().unwrap_or_default().trim().to_owned();
+    for (at, vary) in varied.iter().enumerate() {
+        if varied[..at].iter().any(|earlier| key(earlier) == key(vary)) {
+            bail!("`{0}` is varied twice; give all its values at once, as --vary {0}=A,B", key(vary));
+        }
         let values = values_of(vary).with_context(|| format!("--vary {vary}"))?;
         if variants.len() * values.len() > MOST_RUNS {
             bail!("--vary asks for more than {MOST_RUNS} runs");
@@ -145,7 +150,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else {
         comparison.text(&TextOptions { all: args.all, ..TextOptions::for_stream(&std::io::stdout()) })
     };
-    std::io::stdout().write_all(text.as_bytes())?;
+    print(text)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -173,6 +178,11 @@ fn recorded_runs(args: &Args, variants: &[Vec<Change>]) -> anyhow::Result<Vec<(R
             runs.push((run, (trace.clone(), changes)));
         }
     }
+    let mut for_timing = RunOptions::default();
+    for_timing.settings.clone_from(&args.options.settings);
+    if args.options != for_timing || args.output.is_some() {
+        bail!("traces are not run again, so the options for building and running, and -o, need the program's source");
+    }
     if runs.len() < 2 {
         bail!("there is only one run; give another trace, or --vary");
     }
@@ -180,8 +190,8 @@ fn recorded_runs(args: &Args, variants: &[Vec<Change>]) -> anyhow::Result<Vec<(R
 }
 
 fn new_runs(args: &Args, variants: &[Vec<Change>], folder: &Path) -> anyhow::Result<Vec<(Run, Origin)>> {
-    let driver = driver()?;
-    let mut runs = Vec::new();
+    // A slip in the last run's options is reported before the first one is built.
+    let mut jobs = Vec::new();
     for (variant, number) in variants.iter().zip(1..) {
         let label = label(variant);
         let mut options = args.options.clone();
@@ -195,13 +205,17 @@ fn new_runs(args: &Args, variants: &[Vec<Change>], folder: &Path) -> anyhow::Res
         }
         let name: String = label.chars().map(|c| if c.is_alphanumeric() { c } else { '-' }).take(100).collect();
         let trace = folder.join(format!("{number}-{}.acctrace", name.trim_matches('-')));
-        let job = Job { label: label.clone(), capture: true, ..options.job(&args.inputs, trace)? };
+        jobs.push(Job { label, capture: true, ..options.job(&args.inputs, trace)? });
+    }
+    let (driver, mut runs) = (driver()?, Vec::new());
+    for (job, number) in jobs.iter().zip(1..) {
+        let label = &job.label;
         if std::io::stderr().is_terminal() {
-            eprintln!("accscope: running {label} ({number} of {})", variants.len());
+            tell_line(format!("accscope: running {label} ({number} of {})", variants.len()));
         }
-        let (run, outcome) = measure(&driver, &job, args.repeat).with_context(|| format!("with {label}"))?;
+        let (run, outcome) = measure(&driver, job, args.repeat).with_context(|| format!("with {label}"))?;
         if !run.report.complete && run.first_error().is_none() {
-            std::io::stderr().write_all(&outcome.stderr)?;
+            tell(&String::from_utf8_lossy(&outcome.stderr));
         }
         runs.push((run, (outcome.trace, Vec::new())));
     }

@@ -1,7 +1,6 @@
 //! `accscope completions`.
 
 use clap::CommandFactory;
-use std::io::Write;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -20,6 +19,6 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::cli::Cli::command(), "accscope", &mut script);
-    std::io::stdout().write_all(&script)?;
+    crate::streams::print(script)?;
     Ok(ExitCode::SUCCESS)
 }

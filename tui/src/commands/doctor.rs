@@ -1,5 +1,6 @@
 //! `accscope doctor`.
 
+use crate::streams::print;
 use accscope_driver::{Compiler, Driver, Error, Job, KNOWN_GCC_VERSIONS, Tool, find_on_path};
 use accscope_settings::DeviceChoice;
 use std::process::ExitCode;
@@ -50,23 +51,23 @@ pub fn run(_: Args) -> anyhow::Result<ExitCode> {
             Verdict::Absent(text) => ("absent", text),
             Verdict::Broken(text) => ("MISSING", text.replace("; fix it with: ", "\nfix: ")),
         };
-        println!("{mark:8} {subject:8} {}", text.trim_end().replace('\n', &format!("\n{:18}", "")));
+        print(format!("{mark:8} {subject:8} {}\n", text.trim_end().replace('\n', &format!("\n{:18}", ""))))
     };
 
     let driver = crate::run_options::driver();
     match &driver {
         Ok(driver) => say("cache", Verdict::Fine(driver.cache_folder().display().to_string())),
         Err(error) => say("cache", Verdict::Broken(error.to_string())),
-    }
+    }?;
     for (tool, language) in Tool::ALL.into_iter().zip(["C", "C++", "Fortran"]) {
-        say(language, check_compiler(tool, driver.as_ref().ok())?);
+        say(language, check_compiler(tool, driver.as_ref().ok())?)?;
     }
-    say("GPU", check_gpu());
-    say("MPI", optional("mpirun", "for MPI programs: sudo apt-get install openmpi-bin libopenmpi-dev"));
-    say("Nsight", optional("nsys", "only `import` of a .nsys-rep file needs it"));
+    say("GPU", check_gpu())?;
+    say("MPI", optional("mpirun", "for MPI programs: sudo apt-get install openmpi-bin libopenmpi-dev"))?;
+    say("Nsight", optional("nsys", "only `import` of a .nsys-rep file needs it"))?;
 
     let known: Vec<_> = KNOWN_GCC_VERSIONS.iter().map(u32::to_string).collect();
-    println!("\naccscope {} is known to work with GCC {}.", env!("CARGO_PKG_VERSION"), known.join(" and "));
+    print(format!("\naccscope {} is known to work with GCC {}.\n", env!("CARGO_PKG_VERSION"), known.join(" and ")))?;
     Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -1,3 +1,6 @@
+//! `accscope export`.
+
+use crate::streams::tell_line;
 use accscope_export::Format;
 use accscope_trace::units;
 use std::path::PathBuf;
@@ -44,8 +47,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let exported =
         accscope_export::export(&args.traces, format, &output, &mut crate::conversion::progress("exported"))?;
     for (trace, damage) in &exported.damaged {
-        eprintln!("accscope: only part of {} could be read: {damage}", trace.display());
+        tell_line(format!("accscope: only part of {} could be read: {damage}", trace.display()));
     }
-    eprintln!("Exported {} events to {}", units::count(exported.events), output.display());
+    tell_line(format!("Exported {} events to {}", units::count(exported.events), output.display()));
     Ok(ExitCode::SUCCESS)
 }

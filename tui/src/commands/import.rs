@@ -1,3 +1,6 @@
+//! `accscope import`.
+
+use crate::streams::tell_line;
 use accscope_trace::units;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,13 +29,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let output = args.output.unwrap_or_else(|| args.capture.with_extension("acctrace"));
     let imported =
         accscope_export::import(&args.capture, args.process, &output, &mut crate::conversion::progress("imported"))?;
-    eprintln!("Imported {} events into {}", units::count(imported.events), output.display());
+    tell_line(format!("Imported {} events into {}", units::count(imported.events), output.display()));
     if imported.processes.len() > 1 {
         let ids: Vec<String> = imported.processes.iter().map(u32::to_string).collect();
-        eprintln!("It holds processes {} together; --process PID takes one", ids.join(", "));
+        tell_line(format!("It holds processes {} together; --process PID takes one", ids.join(", ")));
     }
     if !imported.unknown.is_empty() {
-        eprintln!("Not in the capture, and shown as unknown: {}", imported.unknown.join(", "));
+        tell_line(format!("Not in the capture, and shown as unknown: {}", imported.unknown.join(", ")));
     }
     Ok(ExitCode::SUCCESS)
 }

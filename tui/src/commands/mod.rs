@@ -1,51 +1,60 @@
 //! One command a file, each with its `Args` and its `run`. The doc comment on `Args` is the command's help.
 
-pub mod calibrate;
-pub mod cc;
-pub mod check;
-pub mod compare;
-pub mod completions;
-pub mod cxx;
-pub mod doctor;
-pub mod export;
-pub mod fc;
-pub mod import;
-pub mod report;
-pub mod run;
-pub mod view;
+mod calibrate;
+mod check;
+mod compare;
+mod completions;
+mod doctor;
+mod export;
+mod import;
+mod report;
+mod run;
+mod view;
+mod wrappers;
 
+use accscope_driver::Tool;
 use std::process::ExitCode;
 
-macro_rules! commands {
-    ($($(#[$attribute:meta])* $variant:ident $module:ident,)*) => {
-        #[derive(clap::Subcommand)]
-        pub enum Command {
-            $($(#[$attribute])* $variant(Box<$module::Args>),)*
-        }
-
-        impl Command {
-            pub fn run(self) -> anyhow::Result<ExitCode> {
-                match self {
-                    $(Command::$variant(args) => $module::run(*args),)*
-                }
-            }
-        }
-    };
+// In the order that `--help` lists them.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Run(run::Args),
+    Report(report::Args),
+    View(view::Args),
+    Compare(compare::Args),
+    Check(check::Args),
+    Calibrate(calibrate::Args),
+    Export(export::Args),
+    Import(import::Args),
+    /// Compile C as gcc or nvc would, for make and CMake
+    #[command(after_help = wrappers::C_EXAMPLES)]
+    Cc(wrappers::Args),
+    /// Compile C++ as g++ or nvc++ would, for make and CMake
+    #[command(name = "c++", after_help = wrappers::CPP_EXAMPLES)]
+    Cxx(wrappers::Args),
+    /// Compile Fortran as gfortran or nvfortran would, for make and CMake
+    #[command(after_help = wrappers::FORTRAN_EXAMPLES)]
+    Fc(wrappers::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
 }
 
-// In the order that `--help` lists them.
-commands! {
-    Run run,
-    Report report,
-    View view,
-    Compare compare,
-    Check check,
-    Calibrate calibrate,
-    Export export,
-    Import import,
-    Cc cc,
-    #[command(name = "c++")] Cxx cxx,
-    Fc fc,
-    Doctor doctor,
-    Completions completions,
+impl Command {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Command::Run(args) => run::run(args),
+            Command::Report(args) => report::run(args),
+            Command::View(args) => view::run(args),
+            Command::Compare(args) => compare::run(args),
+            Command::Check(args) => check::run(args),
+            Command::Calibrate(args) => calibrate::run(args),
+            Command::Export(args) => export::run(args),
+            Command::Import(args) => import::run(args),
+            Command::Cc(args) => wrappers::run(Tool::C, args),
+            Command::Cxx(args) => wrappers::run(Tool::Cpp, args),
+            Command::Fc(args) => wrappers::run(Tool::Fortran, args),
+            Command::Doctor(args) => doctor::run(args),
+            Command::Completions(args) => completions::run(args),
+        }
+    }
 }

@@ -1,7 +1,7 @@
 //! `accscope report`.
 
+use crate::streams::{print, tell_line};
 use accscope_analysis::{Comparison, Deny, Report, TextOptions};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -13,7 +13,7 @@ Examples:
   accscope report app.*.acctrace                  the imbalance between MPI ranks";
 
 /// Print what each region of a recorded run moved, launched, allocated and waited for
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     /// One trace, or one for each MPI rank
@@ -41,6 +41,11 @@ pub fn load(trace: &Path, changes: &[String]) -> anyhow::Result<Report> {
     Ok(if changes.is_empty() { Report::open(trace)? } else { Report::retimed(trace, changes)? })
 }
 
+/// What the command does with no option.
+pub fn plain(traces: Vec<PathBuf>) -> anyhow::Result<ExitCode> {
+    run(Args { traces, ..Args::default() })
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut reports = args.traces.iter().map(|trace| load(trace, &args.settings)).collect::<Result<Vec<_>, _>>()?;
     let denial = args.deny.and_then(|deny| reports.iter().find_map(|report| deny.verdict(report)));
@@ -54,9 +59,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let together = Comparison::new(reports);
         if args.json { format!("{:#}\n", together.json()) } else { together.text(&options) }
     };
-    std::io::stdout().write_all(text.as_bytes())?;
+    print(text)?;
     Ok(denial.map_or(ExitCode::SUCCESS, |reason| {
-        eprintln!("accscope: {reason}");
+        tell_line(format!("accscope: {reason}"));
         ExitCode::FAILURE
     }))
 }

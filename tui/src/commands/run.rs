@@ -1,7 +1,7 @@
 //! `accscope run`.
 
-use crate::progress;
 use crate::run_options::{self, RunOptions};
+use crate::{progress, streams};
 use accscope_analysis::{Deny, Report, TextOptions};
 use accscope_driver::{Driver, Outcome};
 use accscope_settings::environment;
@@ -58,7 +58,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let program = progress::while_building(|| driver.build(&job))?;
     let is_first = rank.is_none_or(|rank| rank == 0);
     if is_first {
-        anstream::eprint!("{}", program.warnings);
+        streams::tell(&program.warnings);
     }
     let outcome = if args.view && is_first && accscope::viewer::is_available() {
         super::view::run_and_follow(&driver, &program, &job)?
@@ -85,7 +85,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let denied = args.deny.and_then(|deny| deny.verdict(&report));
     text.extend(denied.iter().map(|verdict| format!("accscope: {verdict}\n")));
-    eprint!("{text}");
+    streams::tell(&text);
     Ok(ExitCode::from(outcome.exit_code().max(denied.is_some().into())))
 }
 

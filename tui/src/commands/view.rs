@@ -1,10 +1,10 @@
 //! `accscope view`, and the `--view` of `run` and `compare`.
 
+use crate::streams::tell_line;
 use accscope::viewer::{self, App, Exit, HeldOutput, Recording};
-use accscope_analysis::{Comparison, Report, TextOptions};
+use accscope_analysis::Comparison;
 use accscope_driver::{Driver, Job, Outcome, Program};
 use anyhow::Context;
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -27,22 +27,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if !viewer::is_available() {
-        return print_report(&args.traces);
+        return super::report::plain(args.traces);
     }
     let mut recordings = args.traces.iter().map(|trace| Recording::open(trace)).collect::<Result<Vec<_>, _>>()?;
     // A shell puts rank 10 before rank 2.
     recordings.sort_by_key(|recording| recording.report.run.rank);
     show(recordings, None)
-}
-
-fn print_report(traces: &[PathBuf]) -> anyhow::Result<ExitCode> {
-    let mut reports = traces.iter().map(|trace| Report::open(trace)).collect::<Result<Vec<_>, _>>()?;
-    reports.sort_by_key(|report| report.run.rank);
-    let options = TextOptions::default();
-    let text =
-        if let [report] = &reports[..] { report.text(&options) } else { Comparison::new(reports).text(&options) };
-    std::io::stdout().write_all(text.as_bytes())?;
-    Ok(ExitCode::SUCCESS)
 }
 
 pub fn show(recordings: Vec<Recording>, comparison: Option<Comparison>) -> anyhow::Result<ExitCode> {
@@ -64,10 +54,10 @@ pub fn run_and_follow(driver: &Driver, program: &Program, job: &Job) -> anyhow::
         // Even after a fault of the viewer's, the program's output must come out.
         let exit = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| viewer::follow(followed)));
         match exit {
-            Ok(Err(error)) => eprintln!("accscope: cannot use the terminal: {error}"),
+            Ok(Err(error)) => tell_line(format!("accscope: cannot use the terminal: {error}")),
             // The driver passes it on to the program.
             Ok(Ok(Exit::Signal(signal))) if !waiter.is_finished() => viewer::raise(signal),
-            _ if !waiter.is_finished() => eprintln!("accscope: the program is still running; Ctrl-C stops it"),
+            _ if !waiter.is_finished() => tell_line("accscope: the program is still running; Ctrl-C stops it"),
             _ => {}
         }
         output.release();
