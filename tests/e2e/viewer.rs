@@ -2,6 +2,8 @@
 
 use crate::harness::{BINARY, Folder, program};
 use crate::pty::Pty;
+use accscope::viewer;
+use std::path::Path;
 use std::time::Duration;
 
 fn start(folder: &Folder, args: &[&str]) -> Pty {
@@ -65,6 +67,55 @@ fn a_trace_is_browsed_and_the_terminal_is_given_back() {
     // SAFETY: kill takes no pointer, and the process is this test's own child.
     unsafe { libc::kill(pty.child.id() as i32, libc::SIGTERM) };
     assert_eq!(pty.finish().code(), Some(128 + libc::SIGTERM));
+}
+
+/// Runs itself again in a terminal, where it shows the viewer with a callback that panics.
+#[test]
+fn a_panic_is_printed_on_a_restored_terminal() {
+    const INSIDE: &str = "ACCSCOPE_TEST_IN_TERMINAL";
+    if std::env::var_os(INSIDE).is_some() {
+        let output = &viewer::HeldOutput::new().unwrap().0;
+        let has_begun = &|| if Path::new("go").exists() { panic!("on purpose") } else { false };
+        viewer::follow(viewer::Program { trace: Path::new("none"), has_begun, has_ended: &|| false, output }).unwrap();
+        return;
+    }
+    let folder = Folder::new();
+    let mut command = folder.command(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
+    command.env(INSIDE, "").env("RUST_BACKTRACE", "0");
+    let mut pty = Pty::spawn(command, 100, 70);
+    pty.wait_for("q quit");
+    assert!(pty.terminal.screen().alternate_screen());
+    folder.write("go", "");
+    assert_eq!(pty.finish().code(), Some(101));
+    // On the ordinary screen, and at the start of its line as raw mode would not put it.
+    assert!(pty.terminal.screen().contents().contains("\non purpose\n"), "{}", pty.terminal.screen().contents());
+}
+
+#[test]
+fn ctrl_z_hands_the_shell_a_whole_terminal() {
+    let folder = Folder::new();
+    let script = "set -m; accscope run \"$0\" -o a.acctrace; echo paused; read; fg
+                  accscope view a.acctrace; echo 'paused again'; read; fg";
+    let mut shell = folder.command("bash");
+    shell.args(["-c", script, &paced()]);
+    let mut pty = Pty::spawn(shell, 100, 70);
+    pty.wait_for("1 launch, ");
+    pty.press("\x1a");
+    pty.wait_for("paused");
+    assert!(!pty.terminal.screen().contents().contains("1 launch, "));
+    pty.press("\n");
+    pty.wait_for("1 launch, ");
+    folder.write("go", "");
+
+    pty.wait_for("Top regions");
+    pty.press("\x1a");
+    pty.wait_for("paused again");
+    assert!(!pty.terminal.screen().alternate_screen());
+    pty.press("\n");
+    pty.wait_for("Top regions");
+    pty.press("q");
+    assert_eq!(pty.finish().code(), Some(0));
 }
 
 #[test]

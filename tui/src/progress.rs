@@ -3,10 +3,11 @@
 //! The program writes to the same terminal, at any moment and perhaps half a line at a time. So the status has the
 //! bottom row to itself: the terminal is told to scroll only the rows above it, and the cursor is always put back.
 
-use accscope_analysis::printable;
+use accscope_analysis::{counted, printable};
 use accscope_driver::TraceWatch;
 use accscope_trace::{EventKind, Reader, SiteId, units};
 use std::io::{IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -37,7 +38,7 @@ pub fn while_running<T>(watch: TraceWatch, work: impl FnOnce() -> T) -> T {
         }
         let site = site.map(|site| reader.catalog().site(site)).filter(|site| !site.file.is_empty());
         let place = site.map(|site| format!(", at {} ({})", site.location(), site.construct));
-        format!("{} launches, {} moved{}", units::count(launches), units::bytes(moved), place.unwrap_or_default())
+        format!("{}, {} moved{}", counted(launches, "launch"), units::bytes(moved), place.unwrap_or_default())
     })
 }
 
@@ -63,7 +64,7 @@ fn with_status<T>(work: impl FnOnce() -> T, mut status: impl FnMut() -> String +
 #[derive(Default)]
 struct BottomRow {
     /// The terminal's height when the row was taken.
-    taken_at: Option<u16>,
+    rows: u16,
 }
 
 /// Columns and rows, unless this is a background job, which must leave the terminal alone.
@@ -78,13 +79,44 @@ fn send(escapes: &str) {
     std::io::stderr().write_all(escapes.as_bytes()).ok();
 }
 
+/// A terminal takes a row beyond the last for the last.
+const GIVE_BACK: &str = "\x1b7\x1b[r\x1b[9999;1H\x1b[2K\x1b8";
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+fn give_back() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        // SAFETY: the bytes are a constant's, and write may be called in a handler.
+        unsafe { libc::write(libc::STDERR_FILENO, GIVE_BACK.as_ptr().cast(), GIVE_BACK.len()) };
+    }
+}
+
+/// Ctrl-Z hands the shell a whole terminal. The next tick after `fg` takes the row again.
+fn give_back_on_next_stop() {
+    extern "C" fn stop(signal: i32) {
+        give_back();
+        accscope::viewer::raise(signal);
+    }
+    // SAFETY: a zeroed sigaction is valid, and the handler calls only what a handler may.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGTSTP, std::ptr::null(), &mut action);
+        if action.sa_sigaction == libc::SIG_DFL {
+            action.sa_sigaction = stop as *const () as usize;
+            action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
+            libc::sigaction(libc::SIGTSTP, &action, std::ptr::null_mut());
+        }
+    }
+}
+
 impl BottomRow {
     fn show(&mut self, text: &str) {
         let Some((_, rows)) = foreground_size() else { return };
-        if self.taken_at != Some(rows) {
+        give_back_on_next_stop();
+        if !IS_TAKEN.swap(true, Ordering::SeqCst) || self.rows != rows {
             // Down and up again makes room if the cursor is on the bottom row, and keeps its column.
             send(&format!("\x1b7\x1b[r\x1b8\x1b[J\x1bD\x1b[A\x1b7\x1b[1;{}r\x1b8", rows - 1));
-            self.taken_at = Some(rows);
+            self.rows = rows;
         }
         // With wrapping off, a long text is cut at the edge.
         send(&format!("\x1b7\x1b[{rows};1H\x1b[2K\x1b[?7l{}\x1b[?7h\x1b8", printable(text)));
@@ -93,8 +125,6 @@ impl BottomRow {
 
 impl Drop for BottomRow {
     fn drop(&mut self) {
-        if let Some(rows) = self.taken_at {
-            send(&format!("\x1b7\x1b[r\x1b[{rows};1H\x1b[2K\x1b8"));
-        }
+        give_back();
     }
 }

@@ -25,7 +25,7 @@ pub use terminal::{is_available, raise};
 pub use theme::Theme;
 
 use live::Follower;
-use ratatui::crossterm::event;
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -55,7 +55,12 @@ fn run(mut app: App, mut follower: Option<Follower>) -> io::Result<Exit> {
         // With nothing moving, this sleeps until the user does something.
         let mut has_input = pauses.into_iter().flatten().min().map_or(Ok(true), event::poll)?;
         while has_input && app.exit.is_none() {
-            app.handle(event::read()?);
+            match event::read()? {
+                Event::Key(key) if key == KeyEvent::new(KeyCode::Char('z'), KeyModifiers::CONTROL) => {
+                    session.suspend()?
+                }
+                input => app.handle(input),
+            }
             is_stale = true;
             has_input = event::poll(Duration::ZERO)?;
         }

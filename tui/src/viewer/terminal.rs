@@ -69,10 +69,19 @@ impl Session {
             terminal: ratatui::Terminal::new(CrosstermBackend::new(output))?,
             earlier_handlers: handlers.map(|(signal, handler)| handle(signal, handler)),
         };
-        terminal::enable_raw_mode()?;
-        TAKEN.store(true, Ordering::SeqCst);
-        execute!(io::stdout(), EnterAlternateScreen, terminal::Clear(terminal::ClearType::All), Print(MOUSE_ON))?;
+        take()?;
         Ok(session)
+    }
+
+    /// Stops the whole job, as Ctrl-Z would outside raw mode, and returns once the shell has brought it back.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        restore();
+        // SAFETY: kill takes no pointer.
+        unsafe { libc::kill(0, libc::SIGTSTP) };
+        take()?;
+        // The screen is blank, so the next frame must be drawn whole.
+        self.terminal.swap_buffers();
+        Ok(())
     }
 
     /// A signal that asked the process to end.
@@ -89,6 +98,12 @@ impl Drop for Session {
             unsafe { libc::sigaction(*signal, before, std::ptr::null_mut()) };
         }
     }
+}
+
+fn take() -> io::Result<()> {
+    terminal::enable_raw_mode()?;
+    TAKEN.store(true, Ordering::SeqCst);
+    execute!(io::stdout(), EnterAlternateScreen, terminal::Clear(terminal::ClearType::All), Print(MOUSE_ON))
 }
 
 fn restore() {

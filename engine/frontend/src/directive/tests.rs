@@ -75,20 +75,22 @@ fn mistakes_are_named() {
     insta::assert_snapshot!(mistakes.map(|text| read(text, Spelling::C).unwrap_err().render(false)).concat());
 }
 
-/// Set `ACCSCOPE_FUZZ_SECONDS` for a long run.
+/// `ACCSCOPE_FUZZ_SECONDS` sets the length of the run, and `ACCSCOPE_FUZZ_SEED` where it starts.
 #[test]
 fn no_text_breaks_the_parser() {
     let names = Kind::WORDS.iter().map(|it| it.0).chain(ClauseKind::WORDS.iter().map(|it| it.0));
     let others = "( ( ( ) ) ) [ ] { } , , : : :: ? * + - / % . -> ' \" \\ ; a b1 0 1'0 é \u{a0} \u{10FE80} end max .and. zero dim devnum nvidia none";
     let pieces: Vec<_> = names.chain(others.split(' ').cycle().take(160)).chain([" "; 20]).collect();
-    let seconds = std::env::var("ACCSCOPE_FUZZ_SECONDS").map_or(0, |seconds| seconds.parse().unwrap());
-    let (start, mut state, mut accepted) = (std::time::Instant::now(), 1u64, 0);
+    let setting = |name| std::env::var(name).map_or(0, |text| text.parse::<u64>().unwrap());
+    let (seconds, seed) = (setting("ACCSCOPE_FUZZ_SECONDS"), setting("ACCSCOPE_FUZZ_SEED"));
+    let (start, mut state, mut accepted) = (std::time::Instant::now(), 1 + seed, 0);
     let mut random = |below: usize| {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         (state >> 33) as usize % below
     };
     for round in 0.. {
         if round >= 5_000 && start.elapsed().as_secs() >= seconds {
+            println!("{round} inputs, each read as C and as Fortran; {accepted} readings were directives");
             break;
         }
         let mut text = format!("{} ", Kind::WORDS[random(Kind::WORDS.len())].0);

@@ -9,6 +9,7 @@ use ratatui::style::Style;
 
 const COLUMNS_PER_TICK: usize = 10;
 const NARROWEST_LABEL: usize = 4;
+const SPARSE: f64 = 0.1;
 
 pub fn column_of(edges: &[u64], time: u64) -> Option<u16> {
     let after = edges.partition_point(|&edge| edge <= time);
@@ -51,6 +52,9 @@ fn cell(column: Option<Column>) -> Words {
         Activity::Kernel => styled(theme::HEIGHTS[((busy * 8.0).round() as usize).clamp(1, 8)], style),
         Activity::Wait | Activity::Region => styled(symbol, style),
         _ if busy >= 0.5 => styled(symbol, style.patch(theme::FILLED)),
+        // A few bytes in every column must not look like a busy bus.
+        Activity::Upload if busy < SPARSE => styled("▴", style),
+        Activity::Download if busy < SPARSE => styled("▾", style),
         _ => styled(symbol, style),
     }
 }

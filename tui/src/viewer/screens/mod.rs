@@ -76,10 +76,11 @@ fn title(canvas: &mut Canvas, mut row: Rect, app: &App) {
     canvas.on_click(corner, Action::NextRun);
     let has_begun = !app.is_live || !app.recording().events.is_empty();
     let device = if has_begun { report.headline() } else { "waiting for the program's first directive".into() };
-    // The end of the headline says whether times are measured, so the label gives way first.
-    let room = row.width.saturating_sub(faint(&device).width() + 13).max(10);
-    let name = styled(" accscope ", theme::HEADING).then(strong(&report.label).clipped(room));
-    canvas.put(row, name.plain("  ").faint(device));
+    // The end of the headline says whether times are measured, so the device's name gives way first.
+    let (device, times) = device.split_at(device.rfind(", ").unwrap_or(device.len()));
+    let name = styled(" accscope ", theme::HEADING).then(strong(&report.label).clipped(row.width / 3)).plain("  ");
+    let room = row.width.saturating_sub(name.width() + faint(times).width());
+    canvas.put(row, name.then(faint(device).clipped(room)).faint(times));
 }
 
 fn tabs(canvas: &mut Canvas, mut row: Rect, app: &App) {

@@ -1,6 +1,7 @@
 //! The viewer as a user meets it: keys and clicks go in, and frames come out.
 
 mod behaviour;
+mod fuzz;
 mod hostile;
 mod runs;
 
@@ -76,6 +77,19 @@ fn every_screen_at_both_sizes() {
             });
         }
     }
+}
+
+#[test]
+fn seven_runs_all_have_their_bar_on_a_small_screen() {
+    let named = |run: usize| {
+        let mut recording = runs::columns(run != 5);
+        recording.report.label = format!("allocate-per-gang-{run}");
+        recording
+    };
+    let shown = press(&mut App::new((0..7).map(named).collect(), None), "");
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        insta::assert_snapshot!("compare_seven_80x24", shown);
+    });
 }
 
 #[test]
