@@ -16,4 +16,5 @@ mod pty;
 mod reports;
 mod runtime;
 mod scenarios;
+mod simulator;
 mod viewer;

@@ -56,6 +56,9 @@ impl Page {
 
     /// `None` for no bytes.
     pub fn from_bits(bits: &[u64], first: usize) -> Option<Page> {
+        if bits == [0; WORDS] {
+            return None;
+        }
         let start = bits.iter().position(|&word| word != 0)?;
         let end = bits.iter().rposition(|&word| word != 0)? + 1;
         if bits == [!0; WORDS] {
@@ -157,7 +160,7 @@ impl Page {
 
     /// Calls `visit` with each longest run of offsets, in order.
     pub fn for_each_run(&self, mut visit: impl FnMut(Range<u64>)) {
-        let (first, words) = self.window();
+        let Page::Part { first, words } = self else { return visit(0..PAGE) };
         let mut open = None;
         for (index, &word) in words.iter().enumerate() {
             let mut edges = word ^ (word << 1 | u64::from(open.is_some()));

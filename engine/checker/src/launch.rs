@@ -65,8 +65,12 @@ impl Named {
 }
 
 impl Checker {
-    pub fn watch(&self, schedule: Schedule) -> LaunchWatch<'_> {
-        LaunchWatch::new(&self.memory, &self.program, &self.instructions, schedule)
+    pub fn watch(&self, schedule: Schedule, queue: QueueId) -> LaunchWatch<'_> {
+        LaunchWatch::new(self, schedule, self.meets_queues(queue))
+    }
+
+    fn meets_queues(&self, queue: QueueId) -> bool {
+        queue != QueueId::SYNC || self.order.has_rivals(queue)
     }
 
     /// Takes in what [`Checker::watch`] saw.
@@ -76,13 +80,9 @@ impl Checker {
             (reach.block, reach.kind, self.instructions.location(reach.place), bytes.start, bytes.end)
         });
         let writes = || reach.iter().filter(|(reach, _)| reach.kind != Kind::Read);
-        let written_blocks: BTreeSet<u64> = writes().map(|(reach, _)| reach.block).collect();
-        let lingers = self.now.queue != QueueId::SYNC;
-        let meets_queues = lingers || self.order.has_rivals(self.now.queue);
-        tally.expand_reads(|block| meets_queues || written_blocks.contains(&block));
         tally.find_races_between_gangs(&self.memory, &reach);
-        if meets_queues {
-            self.queue_kernel_uses(&tally, &reach, lingers);
+        if self.meets_queues(self.now.queue) {
+            self.queue_kernel_uses(&tally, &reach, self.now.queue != QueueId::SYNC);
         }
         for (_, bytes) in reach.iter().filter(|(reach, _)| reach.kind != Kind::Write) {
             self.upload_was_read(bytes.clone());

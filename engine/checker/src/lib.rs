@@ -56,6 +56,7 @@ pub struct Checker {
     findings: findings::Findings,
     memory: memory::Memory,
     instructions: kernel::Instructions,
+    spares: kernel::Spares,
     order: order::Order,
     waste: waste::Waste,
     /// By block.

@@ -20,6 +20,7 @@ impl Checker {
     pub fn allocate(&mut self, device: Bytes, storage: u64, purpose: Purpose, name: NameId) {
         let (address, bytes, site) = (device.start, device.end - device.start, self.now.site);
         self.memory.blocks.insert(address, Block { address, bytes, storage, purpose, name, site, slice_bytes: 0 });
+        self.memory.bitmaps.insert(address, Default::default());
         if matches!(purpose, Purpose::Mapping | Purpose::Explicit) {
             self.memory.unset.insert(device);
         }

@@ -1,8 +1,10 @@
 //! What is known of device memory: its blocks, the host data that they stand for, and the state of each byte.
 
 use crate::bytes::{ByteSet, Bytes, PAGE, Page, WORDS, overlap};
+use crate::kernel::Bitmaps;
 use crate::variable::Variable;
 use accscope_trace::{Location, NameId, Purpose, SiteId};
+use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, VecDeque};
 
 /// Released blocks that can still be named when a dangling pointer leads to them.
@@ -103,6 +105,8 @@ pub struct Released {
 #[derive(Default)]
 pub struct Memory {
     pub blocks: BTreeMap<u64, Block>,
+    /// By block.
+    pub bitmaps: FxHashMap<u64, Bitmaps>,
     /// By device address.
     pub mappings: BTreeMap<u64, Mapping>,
     device_by_host: BTreeMap<u64, u64>,
@@ -162,6 +166,7 @@ impl Memory {
 
     pub fn release(&mut self, address: u64, site: SiteId) {
         let Some(block) = self.blocks.remove(&address) else { return };
+        self.bitmaps.remove(&address);
         self.unset.remove(block.range());
         if self.released.len() == RELEASES_KEPT {
             self.released.pop_front();

@@ -9,6 +9,8 @@ use crate::order::{Side, Use};
 use crate::variable::Variable;
 use accscope_trace::{NameId, Purpose, QueueId};
 
+pub(crate) const LARGEST_SCALAR: u64 = 16;
+
 /// `count` runs of `bytes`, `pitch` apart: a vector or a matrix in a library call.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
@@ -169,7 +171,6 @@ impl Checker {
         written: &ByteSet,
         reaches: impl IntoIterator<Item = (Bytes, Option<std::sync::Arc<accscope_trace::Location>>)>,
     ) {
-        const LARGEST_SCALAR: u64 = 16;
         self.memory.unset.subtract(written);
         self.memory.in_step.subtract(written);
         let mut newly = written.difference(&self.memory.device_newer);

@@ -68,8 +68,8 @@ pub enum Lanes<'a> {
     /// Lane `first + n` is at `address + n * stride`. The stride is 0 for one address, and the width for contiguous
     /// ones. Much cheaper to check than the same addresses scattered.
     Run { first: u32, count: u32, address: u64, stride: i64 },
-    /// Indexed by lane.
-    Scattered { mask: u128, addresses: &'a [u64] },
+    /// Indexed by lane, with the least and the greatest.
+    Scattered { mask: u128, addresses: &'a [u64], lowest: u64, highest: u64 },
 }
 
 /// What a store writes: the low bytes of each lane's value, indexed by lane.
@@ -94,18 +94,84 @@ pub struct Access<'a> {
     pub values: Values<'a>,
 }
 
+/// Adds one execution's sum of stored values to a checksum.
+#[inline(always)]
+pub fn mix(checksum: u64, sum: u64) -> u64 {
+    checksum.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(sum)
+}
+
+/// All of a checker's work for the steps of a sequential loop through one page, where a call would cost too much.
+#[derive(Clone, Copy)]
+pub struct Lease {
+    /// A bit for each byte of the page that the gang has written.
+    written: *mut u64,
+    reads_own: bool,
+    checksum: u64,
+}
+
+impl Lease {
+    pub const PAGE: u64 = 4096;
+    pub const MOST_STEPS: u32 = 4096;
+    // Where its fields lie, for machine code that does as its methods do.
+    pub const WRITTEN: usize = std::mem::offset_of!(Self, written);
+    pub const READS_OWN: usize = std::mem::offset_of!(Self, reads_own);
+    pub const CHECKSUM: usize = std::mem::offset_of!(Self, checksum);
+
+    /// # Safety
+    /// `written` has a bit for each byte of a page, and no other thread uses it, for as long as the lease is used.
+    pub unsafe fn new(written: *mut u64, reads_own: bool, checksum: u64) -> Self {
+        Self { written, reads_own, checksum }
+    }
+
+    /// The eight bits around an aligned access, and those of them that are its own.
+    #[inline(always)]
+    fn bits(&self, address: u64, width: u64) -> (*mut u8, u8) {
+        let index = (address % Self::PAGE / 8) as usize ^ if cfg!(target_endian = "big") { 7 } else { 0 };
+        (self.written.cast::<u8>().wrapping_add(index), (u8::MAX >> (8 - width)) << (address % 8 / width * width))
+    }
+
+    /// Whether a load is like those before it: of the gang's own values, or not. If not, it must be shown.
+    #[inline(always)]
+    pub fn admits_load(&self, address: u64, width: u64) -> bool {
+        let (written, bits) = self.bits(address, width);
+        // SAFETY: the conditions of `new`.
+        (unsafe { *written } & bits == bits) == self.reads_own
+    }
+
+    #[inline(always)]
+    pub fn note_store(&mut self, address: u64, width: u64, value: u64) {
+        let (written, bits) = self.bits(address, width);
+        // SAFETY: the conditions of `new`.
+        unsafe { *written |= bits };
+        self.checksum = mix(self.checksum, value);
+    }
+
+    pub fn checksum(&self) -> u64 {
+        self.checksum
+    }
+}
+
 /// Watches one launch.
 pub trait Watch: Sync {
-    /// One for each gang in flight, reused for later gangs. All are dropped before the launch returns.
+    /// One for each host thread. Each is dropped after every gang of the launch has ended, and before the launch returns.
     fn observer<'a>(&'a self, code: &'a dyn Code) -> Box<dyn Observer + 'a>;
 }
 
-/// Sees whole gangs, one after another. The threads of a gang may interleave in any way.
-pub trait Observer: Send {
+/// Sees one gang at a time. The threads of a gang may interleave in any way.
+pub trait Observer {
     /// `shared` is where offset 0 of [`Space::Shared`] lies in host memory, until the gang ends.
     fn begin_gang(&mut self, gang: u32, shared: *const u8, shared_bytes: u32);
-    /// Called before memory changes.
-    fn access(&mut self, access: &Access);
+    /// Called before memory changes. Returns whether the leases that are out still hold.
+    fn access(&mut self, access: &Access) -> bool;
+    /// The instruction's last access was by lanes without gaps, all at `address`, and `step` bytes from the one
+    /// before. With a lease, the same lanes may go on by such steps, as far as the page goes, without being shown.
+    fn lend(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease>;
+    /// Ends a lease. That comes before the instruction's next `access`, and before any call below but `frame`.
+    fn take_back(&mut self, instruction: InstructionId, lease: &Lease, steps: u32);
+    /// The gang pauses, and others may begin.
+    fn set_aside(&mut self);
+    /// Goes back to the gang that has been aside the longest.
+    fn resume(&mut self);
     /// Every thread of the gang has reached barrier 0.
     fn barrier(&mut self);
     /// Every lane of one worker has met: at a barrier other than 0 or, where a worker is a single warp, at

@@ -1,5 +1,6 @@
 //! The simulator as a [`Device`].
 
+use crate::copy::copy;
 use crate::exec::tally::hottest_atomics;
 use crate::heap::Heap;
 use crate::host::HostMemory;
@@ -157,7 +158,7 @@ impl Device for SimDevice {
 
     fn global(&mut self, image: ImageId, name: &str) -> Result<(DeviceAddress, u64)> {
         match self.program.find(image, name) {
-            Some(Symbol::Variable { address, bytes, kind }) if kind.is_global() => Ok((address, bytes)),
+            Some(Symbol::Variable { address, bytes, kind, .. }) if kind.is_global() => Ok((address, bytes)),
             _ => Err(Error::Unsupported(format!("the device code has no variable `{name}`"))),
         }
     }
@@ -194,7 +195,7 @@ impl Device for SimDevice {
         _: Route,
     ) -> Result<Option<Ticket>> {
         // SAFETY: `range` checks the device side, and the caller answers for the host's.
-        unsafe { self.range(to, bytes, true)?.copy_from(from, bytes as usize) };
+        unsafe { copy(from, self.range(to, bytes, true)?, bytes as usize, self.pool.threads()) };
         Ok(None)
     }
 
@@ -207,7 +208,7 @@ impl Device for SimDevice {
         _: Route,
     ) -> Result<Option<Ticket>> {
         // SAFETY: as in `upload`.
-        unsafe { self.range(from, bytes, false)?.copy_to(to, bytes as usize) };
+        unsafe { copy(self.range(from, bytes, false)?, to, bytes as usize, self.pool.threads()) };
         Ok(None)
     }
 

@@ -9,17 +9,24 @@ use crate::exec::{Bench, Ending, Gang};
 use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::memory::Memory;
+use crate::pool::spin_until;
 use crate::printf;
 use crate::program::Program;
 use accscope_device::watch::{Observer, Watch};
 use accscope_device::{Fault, FaultKind};
 use accscope_trace::Schedule;
-use crossbeam::utils::{Backoff, CachePadded};
+use crossbeam::utils::CachePadded;
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+/// The most gangs that one thread sets aside.
+const MOST_SUSPENDED: usize = 16;
+/// Neighbouring gangs share cache lines and pages.
+const LARGEST_BATCH: u64 = 128;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -47,6 +54,8 @@ pub struct Board {
     next_gang: CachePadded<AtomicU64>,
     /// Every gang below this has finished.
     finished_below: CachePadded<AtomicU32>,
+    /// The threads that may be running gangs.
+    working: CachePadded<AtomicU32>,
     finished: Mutex<Finished>,
     advanced: Condvar,
     /// The bitwise complement of the lowest gang that faulted; 0 for none.
@@ -100,12 +109,20 @@ impl Running<'_> {
         }
     }
 
-    fn take_batch(&self) -> Option<std::ops::Range<u32>> {
-        /// Neighbouring gangs share cache lines, but a whole batch may be in flight at once.
-        const LARGEST: u64 = 16;
-        let gangs = u64::from(self.schedule.gangs);
-        let size = (gangs / (self.threads as u64 * 32)).clamp(1, LARGEST);
-        let start = self.shared.next_gang.fetch_add(size, Relaxed);
+    fn conclude(&self, gang: u32, ending: Ending) {
+        if let Ending::Faulted(fault) = ending {
+            self.report(gang, fault);
+        }
+    }
+
+    fn take_batch(&self) -> Option<Range<u32>> {
+        let (gangs, threads) = (u64::from(self.schedule.gangs), self.threads as u64);
+        // Batches shrink towards the end, so that the threads finish together.
+        let left = gangs.saturating_sub(self.shared.next_gang.load(Relaxed));
+        let largest =
+            if self.kernel.takes_turns { (gangs / (threads * 8)).min(MOST_SUSPENDED as u64) } else { LARGEST_BATCH };
+        let size = (left / (threads * 4)).min(largest).max(1);
+        let start = self.shared.next_gang.fetch_add(size, SeqCst);
         (start < gangs && !self.is_abandoned(start as u32)).then(|| start as u32..(start + size).min(gangs) as u32)
     }
 
@@ -113,19 +130,26 @@ impl Running<'_> {
         self.shared.finished_below.load(Acquire) == batch_start
     }
 
-    fn wait_for_turn(&self, batch_start: u32) {
-        const PATIENCE: Duration = Duration::from_micros(200);
-        let (backoff, since) = (Backoff::new(), Instant::now());
-        while !self.has_turn(batch_start) && since.elapsed() < PATIENCE {
-            backoff.snooze();
+    /// Whoever makes `is_ready` true does so, or then wakes the sleepers, under the lock of `finished`.
+    fn wait_until(&self, is_ready: impl Fn() -> bool) {
+        if spin_until(|| is_ready().then_some(())).is_none() {
+            let mut finished = lock(&self.shared.finished);
+            finished.sleepers += 1;
+            let woken = self.shared.advanced.wait_while(finished, |_| !is_ready());
+            woken.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
         }
-        let mut finished = lock(&self.shared.finished);
-        finished.sleepers += 1;
-        let woken = self.shared.advanced.wait_while(finished, |_| !self.has_turn(batch_start));
-        woken.unwrap_or_else(PoisonError::into_inner).sleepers -= 1;
     }
 
-    fn finish_batch(&self, batch: std::ops::Range<u32>) {
+    /// Returns when every gang has ended. The caller has found none left to take.
+    fn stop_working(&self) {
+        if self.shared.working.fetch_sub(1, SeqCst) != 1 {
+            self.wait_until(|| self.shared.working.load(SeqCst) == 0);
+        } else if lock(&self.shared.finished).sleepers != 0 {
+            self.shared.advanced.notify_all();
+        }
+    }
+
+    fn finish_batch(&self, batch: Range<u32>) {
         let mut finished = lock(&self.shared.finished);
         if !self.has_turn(batch.start) {
             finished.batches.insert(batch.start, batch.end);
@@ -155,53 +179,79 @@ impl Runner {
     /// Runs gangs until none is left. `look_up` is called every so often.
     pub fn run(&mut self, launch: &Running, look_up: &mut dyn FnMut()) {
         let _arithmetic = crate::float_mode::Standard::enter();
-        let mut observers: Vec<Watcher> = Vec::new();
-        while let Some(batch) = launch.take_batch() {
-            let mut suspended = 0;
-            for number in batch.clone() {
-                // The turn first: whoever passed it on has reported any fault.
-                let has_turn = suspended == 0 && launch.has_turn(batch.start);
-                if launch.is_abandoned(number) {
-                    break;
-                }
-                if observers.len() == suspended {
-                    observers.push(launch.watch.map(|watch| watch.observer(&launch.program.sites)));
-                    self.gangs.resize_with(self.gangs.len().max(observers.len()), Gang::default);
-                }
-                let (gang, observer) = (&mut self.gangs[suspended], &mut observers[suspended]);
-                match gang.start(number, launch, observer.as_deref_mut()) {
-                    Ok(()) => match gang.run(launch, &mut self.bench, observer.as_deref_mut(), has_turn, look_up) {
-                        Ending::Suspended => suspended += 1,
-                        ending => conclude(launch, number, observer, ending),
-                    },
-                    Err(fault) => conclude(launch, number, observer, Ending::Faulted(fault)),
-                }
+        let mut observer: Watcher = None;
+        launch.shared.working.fetch_add(1, SeqCst);
+        while let Some(mut batch) = launch.take_batch() {
+            observer = observer.or_else(|| launch.watch.map(|watch| watch.observer(&launch.program.sites)));
+            while !batch.is_empty() {
+                batch.start = self.run_batch(launch, batch.clone(), &mut observer, look_up);
             }
-            if suspended != 0 {
-                launch.wait_for_turn(batch.start);
-            }
-            for (gang, observer) in self.gangs.iter_mut().zip(&mut observers).take(suspended) {
-                let ending = if launch.is_abandoned(gang.number) {
-                    Ending::Abandoned
-                } else {
-                    gang.run(launch, &mut self.bench, observer.as_deref_mut(), true, look_up)
-                };
-                conclude(launch, gang.number, observer, ending);
-            }
-            if let Some(kind) = launch.overtime().filter(|_| batch.end < launch.schedule.gangs) {
-                launch.report(batch.end - 1, Fault { kind, stack: Vec::new(), thread: None });
-            }
-            launch.finish_batch(batch);
-            look_up();
+        }
+        launch.stop_working();
+        if launch.host.is_none() {
+            // SAFETY: no storage is released during a launch.
+            unsafe { self.bench.tally.footprint.clear() };
         }
     }
-}
 
-fn conclude(launch: &Running, gang: u32, observer: &mut Watcher, ending: Ending) {
-    if let Some(observer) = observer {
-        observer.end_gang();
-    }
-    if let Ending::Faulted(fault) = ending {
-        launch.report(gang, fault);
+    /// Returns how far it came, which is short of the end if too many gangs had to be set aside.
+    fn run_batch(
+        &mut self,
+        launch: &Running,
+        mut batch: Range<u32>,
+        observer: &mut Watcher,
+        look_up: &mut dyn FnMut(),
+    ) -> u32 {
+        let mut suspended = 0;
+        for number in batch.clone() {
+            // The turn first: whoever passed it on has reported any fault.
+            let has_turn = suspended == 0 && launch.has_turn(batch.start);
+            if launch.is_abandoned(number) {
+                break;
+            } else if suspended == MOST_SUSPENDED {
+                batch.end = number;
+                break;
+            }
+            self.gangs.resize_with(self.gangs.len().max(suspended + 1), Gang::default);
+            let gang = &mut self.gangs[suspended];
+            let ending = match gang.start(number, launch, observer.as_deref_mut()) {
+                Ok(()) => gang.run(launch, &mut self.bench, observer.as_deref_mut(), has_turn, look_up),
+                Err(fault) => Ending::Faulted(fault),
+            };
+            if let Ending::Suspended = ending {
+                suspended += 1;
+                observer.iter_mut().for_each(|observer| observer.set_aside());
+            } else {
+                observer.iter_mut().for_each(|observer| observer.end_gang());
+                launch.conclude(number, ending);
+            }
+            look_up();
+        }
+        if suspended != 0 {
+            launch.wait_until(|| launch.has_turn(batch.start));
+        }
+        for gang in &mut self.gangs[..suspended] {
+            observer.iter_mut().for_each(|observer| observer.resume());
+            if !launch.is_abandoned(gang.number) {
+                let ending = gang.run(launch, &mut self.bench, observer.as_deref_mut(), true, look_up);
+                launch.conclude(gang.number, ending);
+            }
+            // The checker's last look at memory. The rest of its work need not hold up the next turn.
+            if let Some(observer) = observer {
+                observer.barrier();
+                observer.set_aside();
+            }
+        }
+        if let Some(kind) = launch.overtime().filter(|_| batch.end < launch.schedule.gangs) {
+            launch.report(batch.end - 1, Fault { kind, stack: Vec::new(), thread: None });
+        }
+        launch.finish_batch(batch.clone());
+        if let Some(observer) = observer {
+            for _ in 0..suspended {
+                observer.resume();
+                observer.end_gang();
+            }
+        }
+        batch.end
     }
 }

@@ -5,6 +5,7 @@
 //! and `pool` spread gangs over host threads.
 
 mod compile;
+mod copy;
 mod device;
 mod exec;
 mod float_mode;
@@ -12,6 +13,7 @@ mod heap;
 mod host;
 mod launch;
 mod memory;
+mod native;
 mod pool;
 mod printf;
 mod program;

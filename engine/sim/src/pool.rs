@@ -2,11 +2,29 @@
 
 use crate::launch::{Runner, Running};
 use crossbeam::channel::{Receiver, Sender, unbounded};
+use crossbeam::utils::Backoff;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Waking a thread takes about as long, so shorter launches stay on the caller's.
 const WORTH_SHARING: Duration = Duration::from_micros(30);
+
+/// Tries for a moment, since a sleeping thread is slow to wake and the next launch often follows at once.
+pub fn spin_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    const PATIENCE: Duration = Duration::from_micros(500);
+    let (backoff, mut since) = (Backoff::new(), None);
+    loop {
+        let found = attempt();
+        if found.is_some() || since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            return found;
+        }
+        backoff.snooze();
+    }
+}
+
+fn receive<T>(from: &Receiver<T>) -> Option<T> {
+    spin_until(|| from.try_recv().ok()).or_else(|| from.recv().ok())
+}
 
 struct Job {
     launch: &'static Running<'static>,
@@ -57,7 +75,7 @@ impl Pool {
         abort_on_panic(|| own.run(launch, &mut share));
         others.extend(jobs.1.try_iter().map(|job| job.runner));
         while others.len() + 1 < *threads {
-            others.push(done.1.recv().expect("the pool holds a sender"));
+            others.push(receive(&done.1).expect("the pool holds a sender"));
         }
     }
 }
@@ -71,7 +89,7 @@ fn abort_on_panic(work: impl FnOnce()) {
 /// If the thread cannot start, its jobs are never taken and the caller does the work.
 fn spawn(jobs: Receiver<Job>, done: Sender<Box<Runner>>) {
     let _ = std::thread::Builder::new().name("accscope-sim".into()).spawn(move || {
-        for Job { launch, mut runner } in jobs {
+        while let Some(Job { launch, mut runner }) = receive(&jobs) {
             abort_on_panic(|| runner.run(launch, &mut || ()));
             let _ = done.send(runner);
         }

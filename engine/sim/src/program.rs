@@ -19,7 +19,13 @@ pub struct FunctionId(pub u32);
 #[derive(Clone, Copy)]
 pub enum Symbol {
     Function(FunctionId),
-    Variable { address: DeviceAddress, bytes: u64, kind: Kind },
+    /// A shared variable lies at `offset` in the gang's shared memory.
+    Variable {
+        address: DeviceAddress,
+        bytes: u64,
+        kind: Kind,
+        offset: u32,
+    },
 }
 
 impl Symbol {
@@ -137,7 +143,7 @@ impl Program {
             _ => return Err(unsupported(variable, "it cannot be declared outside a function")),
         };
         if kind.is_global() {
-            return Ok(Symbol::Variable { address: memory.allocate(bytes, kind)?, bytes, kind });
+            return Ok(Symbol::Variable { address: memory.allocate(bytes, kind)?, bytes, kind, offset: 0 });
         }
         let offset = self.shared_bytes.next_multiple_of(16);
         let end = bytes.saturating_add(offset.into());
@@ -146,7 +152,7 @@ impl Program {
         }
         self.shared_bytes = end as u32;
         let block = Block { host: std::ptr::without_provenance_mut(offset as usize), bytes, kind, ..Block::NONE };
-        Ok(Symbol::Variable { address: memory.insert(block, None)?, bytes, kind })
+        Ok(Symbol::Variable { address: memory.insert(block, None)?, bytes, kind, offset })
     }
 
     fn initialise(

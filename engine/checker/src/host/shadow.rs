@@ -61,6 +61,17 @@ pub fn is_watched(bytes: Bytes) -> bool {
 /// Watches the granules of a page that hold any of `bits`, and no others.
 pub(crate) fn paint(page: u64, bits: &Bits) {
     for (cells, word) in cells(page * PAGE..(page + 1) * PAGE).chunks(8).zip(bits) {
+        // SAFETY: a page's cells start at a multiple of eight, and atomics of any size may be used on them.
+        let all = unsafe { &*cells.as_ptr().cast::<std::sync::atomic::AtomicU64>() };
+        // Whole granules hold no block's end, so no other thread marks them meanwhile.
+        match (all.load(Relaxed), *word) {
+            (0, 0) | (u64::MAX, u64::MAX) => continue,
+            (0, u64::MAX) | (u64::MAX, 0) => {
+                all.store(*word, Relaxed);
+                continue;
+            }
+            _ => {}
+        }
         for (cell, bytes) in cells.iter().zip(word.to_le_bytes()) {
             match (cell.load(Relaxed), bytes) {
                 (WATCHED, 0) => cell.store(0, Relaxed),

@@ -1,37 +1,276 @@
-//! The bytes that some gangs touched, and those on which two of them met.
+//! The bytes of one block that a launch's gangs have touched, in bitmaps that all host threads share.
+//!
+//! Gangs may add their bytes in any order with the same result, so findings do not depend on the number of threads.
+//! The bitmaps are all zeros between launches, and take memory only where they have been used.
 
-use crate::bytes::ByteSet;
+use super::touched::{Bitmap, Plane};
+use crate::bytes::{Bits, Bytes, PAGE, Page, WORDS};
+use memmap2::{MmapMut, MmapOptions};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// Adding footprints in any order gives the same result, so findings do not depend on the number of host threads.
-#[derive(Default)]
-pub struct Footprint {
-    /// Without reads of what the same gang had written.
-    pub read: ByteSet,
-    pub written: ByteSet,
-    pub atomic: ByteSet,
-    /// One gang changed these, and another read them; or one used an atomic and another did not.
-    pub racy: ByteSet,
-    /// Two gangs wrote these, which is harmless if they wrote the same.
-    pub written_twice: ByteSet,
+/// What a page's first touch found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct State(u64);
+
+impl State {
+    /// No byte is unset or stale.
+    pub const CLEAN: State = State(Self::OPEN | Self::FRESH | Self::SET);
+    pub const UNSET: State = State(Self::OPEN | Self::FRESH);
+    pub const STALE: State = State(Self::OPEN);
+    const OPEN: u64 = 1;
+    const FRESH: u64 = 2;
+    const SET: u64 = 4;
+    const LOCKED: u64 = 8;
+    /// And the next two, for the planes that have bits.
+    const USED: u64 = 16;
+
+    pub fn is_open(self) -> bool {
+        self.0 & Self::OPEN != 0
+    }
+
+    /// Also open.
+    pub fn is_fresh(self) -> bool {
+        self.0 & Self::FRESH != 0
+    }
+
+    pub fn is_clean(self) -> bool {
+        self.0 & Self::SET != 0
+    }
+
+    /// What holds of both pages.
+    pub fn and(self, other: State) -> State {
+        State(self.0 & other.0)
+    }
 }
 
-impl Footprint {
-    /// Takes in the footprint of other gangs, and leaves it empty.
-    pub fn absorb(&mut self, other: &mut Footprint) {
-        self.racy.absorb(&mut self.conflicts(other));
-        self.racy.absorb(&mut other.conflicts(self));
-        self.racy.absorb(&mut other.racy);
-        self.written_twice.absorb(&mut self.written.intersection(&other.written));
-        self.written_twice.absorb(&mut other.written_twice);
-        self.read.absorb(&mut other.read);
-        self.written.absorb(&mut other.written);
-        self.atomic.absorb(&mut other.atomic);
+/// The planes of [`Plane::SHARED`], and then reads by gangs that wrote nothing to the block.
+const FOREIGN: usize = 3;
+
+enum Zeros {
+    Few(Box<[AtomicU64]>),
+    Many(MmapMut),
+}
+
+/// The memory of a block's [`Footprint`], made when a kernel first reaches the block.
+#[derive(Default)]
+pub struct Bitmaps(OnceLock<Zeros>);
+
+impl Bitmaps {
+    pub fn footprint(&self, block: &Bytes) -> Footprint<'_> {
+        const MAPPED_FROM: usize = 1 << 14;
+        let start = block.start / PAGE * PAGE;
+        let (pages, words) = ((block.end - start).div_ceil(PAGE) as usize, (block.end - start).div_ceil(64) as usize);
+        let make = || match (FOREIGN + 1) * words + pages {
+            length if length < MAPPED_FROM => Zeros::Few((0..length).map(|_| AtomicU64::new(0)).collect()),
+            length => {
+                let map = MmapOptions::new().len(length * 8).no_reserve_swap().map_anon();
+                Zeros::Many(map.expect("the host has address space for half of a block that it holds"))
+            }
+        };
+        let all = match self.0.get_or_init(make) {
+            Zeros::Few(words) => words,
+            // SAFETY: the mapping is aligned, writable, and only ever seen as these atomics.
+            Zeros::Many(map) => unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / 8) },
+        };
+        let planes = std::array::from_fn(|plane| &all[plane * words..][..words]);
+        Footprint { start, planes, states: &all[(FOREIGN + 1) * words..] }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Footprint<'a> {
+    start: u64,
+    states: &'a [AtomicU64],
+    planes: [&'a [AtomicU64]; FOREIGN + 1],
+}
+
+/// The bytes of a page on which a gang met those before it.
+#[derive(Default)]
+pub struct Meeting {
+    /// One gang changed these, and another read them; or one used an atomic and another did not.
+    pub racy: Option<Page>,
+    /// Two gangs wrote these, which is harmless if they wrote the same.
+    pub written_twice: Option<Page>,
+}
+
+/// All that a launch did to a page.
+pub struct Closed {
+    /// By [`Plane`]; `None` for no bytes.
+    pub planes: [Option<Bits>; FOREIGN],
+    pub foreign: Bits,
+}
+
+impl Footprint<'_> {
+    #[inline(always)]
+    fn cell(&self, page: u64) -> &AtomicU64 {
+        &self.states[(page - self.start / PAGE) as usize]
     }
 
-    fn conflicts(&self, other: &Footprint) -> ByteSet {
-        let mut racy = self.written.intersection(&other.read);
-        racy.absorb(&mut self.atomic.intersection(&other.read));
-        racy.absorb(&mut self.atomic.intersection(&other.written));
-        racy
+    #[inline(always)]
+    pub fn state(&self, page: u64) -> State {
+        State(self.cell(page).load(Acquire))
     }
+
+    /// Returns the bits, which the caller stores to unlock.
+    fn lock(&self, page: u64) -> u64 {
+        for attempt in 0u64.. {
+            let bits = self.cell(page).load(Relaxed) & !State::LOCKED;
+            if self.cell(page).compare_exchange_weak(bits, bits | State::LOCKED, Acquire, Relaxed).is_ok() {
+                return bits;
+            }
+            if attempt < 200 { std::hint::spin_loop() } else { std::thread::yield_now() }
+        }
+        unreachable!("the attempts never run out")
+    }
+
+    /// The first thread to touch a page inspects it, and the others wait, so that none has written to it yet.
+    pub fn open(&self, page: u64, inspect: impl FnOnce() -> State) -> State {
+        let found = State(self.lock(page));
+        // Its reads will be noted soon. Asking for their cache lines now hides the wait behind the inspection.
+        self.words(FOREIGN, page).iter().step_by(8).for_each(|word| _ = std::hint::black_box(word.load(Relaxed)));
+        let state = if found.is_open() { found } else { inspect() };
+        self.cell(page).store(state.0, Release);
+        state
+    }
+
+    /// A block's last page may have fewer words.
+    #[inline]
+    fn words(&self, plane: usize, page: u64) -> &[AtomicU64] {
+        let words = &self.planes[plane][(page - self.start / PAGE) as usize * WORDS..];
+        &words[..words.len().min(WORDS)]
+    }
+
+    /// A read by a gang that wrote nothing to the block. Its pages are open.
+    #[inline(always)]
+    pub fn read_foreign(&self, bytes: Bytes) {
+        // Looking first keeps the cache line shared where many gangs read the same data.
+        let set = |word: &AtomicU64, bits: u64| {
+            if word.load(Relaxed) & bits != bits {
+                word.fetch_or(bits, Relaxed);
+            }
+        };
+        let (first, last) = (bytes.start - self.start, bytes.end - 1 - self.start);
+        let (low, high) = (!0 << (first % 64), !0 >> (63 - last % 64));
+        match &self.planes[FOREIGN][(first / 64) as usize..(last / 64) as usize + 1] {
+            [only] => set(only, low & high),
+            [first, middle @ .., last] => {
+                set(first, low);
+                set(last, high);
+                if middle.iter().fold(!0, |all, word| all & word.load(Relaxed)) != !0 {
+                    middle.iter().for_each(|word| word.store(!0, Relaxed));
+                }
+            }
+            [] => {}
+        }
+    }
+
+    /// The same for single elements, which are aligned.
+    #[inline(always)]
+    pub fn read_foreign_elements(&self, addresses: impl Iterator<Item = u64>, width: u64) {
+        let (words, start, element) = (self.planes[FOREIGN], self.start, !0u64 >> (64 - width));
+        for address in addresses {
+            let (word, bits) = (&words[((address - start) / 64) as usize], element << (address % 64));
+            if bits & !word.load(Relaxed) != 0 {
+                word.fetch_or(bits, Relaxed);
+            }
+        }
+    }
+
+    /// Whether such reads cover all of `bytes` already, as they soon do where gangs gather from a table. `known` is a
+    /// range that they cover, which moves and grows by a bounded search each time.
+    #[inline]
+    pub fn is_all_read(&self, known: &mut Bytes, bytes: &Bytes) -> bool {
+        const MOST_WORDS: usize = 64;
+        if !(known.start..=known.end).contains(&bytes.start) {
+            *known = bytes.start / 64 * 64..bytes.start / 64 * 64;
+        }
+        if known.end < bytes.end {
+            let words = self.planes[FOREIGN][((known.end - self.start) / 64) as usize..].iter().take(MOST_WORDS);
+            known.end += 64 * words.take_while(|word| word.load(Relaxed) == !0).count() as u64;
+        }
+        bytes.end <= known.end
+    }
+
+    /// Adds what one gang did to an open page, by [`Plane`].
+    #[inline]
+    pub fn add(&self, page: u64, gang: [Option<&Bitmap>; FOREIGN]) -> Meeting {
+        let mut state = self.lock(page);
+        let (mut meeting, used) = (Meeting::default(), state / State::USED);
+        for (ours, bitmap) in gang.into_iter().enumerate() {
+            let Some((first, words)) = bitmap.map(Bitmap::window) else { continue };
+            for theirs in (0..FOREIGN).filter(|theirs| used >> theirs & 1 != 0) {
+                let found = match ours == theirs {
+                    true if ours == Plane::Written as usize => &mut meeting.written_twice,
+                    true => continue,
+                    false => &mut meeting.racy,
+                };
+                let both = || words.iter().zip(&self.words(theirs, page)[first..]).map(|(a, b)| a & b.load(Relaxed));
+                if both().fold(0, |any, word| any | word) != 0 {
+                    let mut bits = found.as_ref().map_or([0; WORDS], Page::bits);
+                    bits[first..].iter_mut().zip(both()).for_each(|(bits, more)| *bits |= more);
+                    *found = Page::from_bits(&bits, 0);
+                }
+            }
+        }
+        for (plane, bitmap) in gang.into_iter().enumerate() {
+            let Some((first, words)) = bitmap.map(Bitmap::window) else { continue };
+            state |= State::USED << plane;
+            for (ours, all) in words.iter().zip(&self.words(plane, page)[first..]) {
+                all.store(all.load(Relaxed) | ours, Relaxed);
+            }
+        }
+        self.cell(page).store(state, Release);
+        meeting
+    }
+
+    /// Takes a page's bits once every gang has ended, and leaves zeros for the next launch.
+    pub fn close(&self, page: u64) -> Closed {
+        let used = self.cell(page).load(Relaxed) / State::USED;
+        self.cell(page).store(0, Relaxed);
+        let take = |plane: usize| {
+            let (mut bits, words) = ([0; WORDS], self.words(plane, page));
+            bits.iter_mut().zip(words).for_each(|(bits, word)| *bits = word.load(Relaxed));
+            if bits != [0; WORDS] {
+                words.iter().for_each(|word| word.store(0, Relaxed));
+            }
+            bits
+        };
+        Closed {
+            planes: std::array::from_fn(|plane| (used >> plane & 1 != 0).then(|| take(plane))),
+            foreign: take(FOREIGN),
+        }
+    }
+}
+
+#[test]
+fn gangs_meet_only_on_the_bytes_that_they_share() {
+    use super::touched::Touched;
+    let (bitmaps, block) = (Bitmaps::default(), PAGE..2 * PAGE + 100);
+    let footprint = bitmaps.footprint(&block);
+    let gang = |accesses: &[(Plane, Bytes)]| {
+        let (mut touched, mut met) = (Touched::default(), [Vec::new(), Vec::new()]);
+        accesses.iter().for_each(|(plane, bytes)| touched.insert(*plane, 0, bytes.clone()));
+        touched.for_each_shared_page(|_, page, planes| {
+            let Meeting { racy, written_twice } = footprint.add(page, planes);
+            for (met, found) in met.iter_mut().zip([racy, written_twice]) {
+                found.inspect(|found| {
+                    found.for_each_run(|run| met.push((page * PAGE + run.start, run.end - run.start)))
+                });
+            }
+        });
+        met
+    };
+    let (edge, nothing) = (2 * PAGE, [vec![], vec![]]);
+    assert_eq!(gang(&[(Plane::Read, edge - 8..edge + 8), (Plane::Written, edge - 8..edge + 8)]), nothing);
+    assert_eq!(gang(&[(Plane::Written, edge + 8..edge + 20), (Plane::Atomic, edge + 96..edge + 100)]), nothing);
+    assert_eq!(gang(&[(Plane::Atomic, edge + 96..edge + 100), (Plane::Aside, edge..edge + 9)]), nothing);
+    assert_eq!(gang(&[(Plane::Written, edge + 16..edge + 98)]), [vec![(edge + 96, 2)], vec![(edge + 16, 4)]]);
+    assert_eq!(gang(&[(Plane::Read, edge - 200..edge - 7)]), [vec![(edge - 8, 1)], vec![]]);
+
+    footprint.read_foreign(edge - 130..edge + 4);
+    assert_eq!(footprint.close(1).foreign[WORDS - 4..], [0, 3 << 62, !0, !0]);
+    assert_eq!((footprint.close(2).foreign[0], footprint.close(2).foreign[0]), (15, 0));
+    assert_eq!(gang(&[(Plane::Written, block.clone())]), nothing);
 }

@@ -1,18 +1,22 @@
 //! The accesses of the gang that an observer is watching, from its log into the observer's tally.
 
-use super::footprint::Footprint;
+use super::LaunchWatch;
+use super::footprint::{Footprint, Meeting};
 use super::phase::{Conflict, PhaseChecker};
+use super::private::PrivateMemory;
 use super::run::{Kind, Log, Run};
 use super::tally::{Parties, Reach, Rival, Spot, Subject, Tally};
+use super::touched::{Plane, Touched};
 use crate::bytes::{ByteSet, Bytes};
 use accscope_trace::{FindingKind, Schedule};
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A longer stretch between two barriers is checked in parts, and races from one part to another are missed.
 const LONGEST_LOG: usize = 60_000;
 /// After a barrier the log is emptied sooner, so that it stays in the cache.
-const USUAL_LOG: usize = 2048;
-const MOST_FOREIGN_READS: usize = 100_000;
+const USUAL_LOG: usize = 4096;
+const RECENT_REACHES: usize = 64;
 /// Shared out among a launch's gangs.
 const WRITES_KEPT: usize = 400_000;
 
@@ -31,19 +35,29 @@ pub enum Class {
 }
 
 /// A stretch of addresses that is treated alike.
-pub struct Target {
+pub struct Target<'a> {
     pub bytes: Bytes,
     pub class: Class,
     pub subject: Subject,
     /// From an address to where the simulator keeps it.
     pub storage: u64,
-    /// For each page of data: `None` until it is first touched, then whether it has no unset or stale bytes.
-    pub clean: Vec<Option<bool>>,
+    /// Of data.
+    pub footprint: Footprint<'a>,
+    /// Bytes that its footprint is known to have as read.
+    pub all_read: Bytes,
     /// The last gang and phase that wrote here, by [`Gang::number`] and [`Gang::phase`].
-    pub written_in_gang: u32,
+    pub written_in_gang: u64,
     pub written_in_phase: u64,
     /// Unset bytes have been copied here.
     pub has_unset_copies: bool,
+}
+
+impl Target<'_> {
+    /// Where a gang notes its plain stores.
+    #[inline(always)]
+    pub fn plane(&self) -> Plane {
+        if self.class == Class::Data { Plane::Written } else { Plane::Aside }
+    }
 }
 
 pub struct HeapBlock {
@@ -53,14 +67,9 @@ pub struct HeapBlock {
     pub is_logged: bool,
 }
 
+/// What belongs to one gang, and is set aside with it.
 #[derive(Default)]
-pub struct Gang {
-    schedule: Schedule,
-    /// Counts this observer's gangs from 1.
-    pub number: u32,
-    /// Counts barriers, over all of them.
-    pub phase: u64,
-    pub targets: Vec<Target>,
+pub struct Record {
     pub log: Log,
     /// Runs before this index are closed: a barrier has come since.
     pub open_from: usize,
@@ -68,60 +77,92 @@ pub struct Gang {
     phase_has_writes: bool,
     /// For each worker that has written since its lanes last met, and where its accesses since then start.
     workers: Vec<(bool, usize)>,
-    pub footprint: Footprint,
-    /// Written, but of no concern to other gangs.
-    pub written_aside: ByteSet,
+    pub touched: Touched,
+    written_targets: Vec<usize>,
     /// Heap blocks, and copies of unset bytes.
     pub unset: ByteSet,
     pub heap: BTreeMap<u64, HeapBlock>,
-    checker: PhaseChecker,
-    foreign_reads: Log,
-    writes: Log,
+    /// The stack, and then by [`Class::LanePrivate`].
+    pub private: Vec<PrivateMemory>,
+    /// Where shared memory lies.
+    shared: u64,
     writes_left: usize,
+}
+
+pub struct Gang<'a> {
+    watch: &'a LaunchWatch<'a>,
+    schedule: Schedule,
+    /// Counts from 1 the gangs that this observer has begun or resumed.
+    pub number: u64,
+    /// Counts barriers, over all of them.
+    pub phase: u64,
+    /// The first is shared memory.
+    pub targets: Vec<Target<'a>>,
+    pub own: Record,
+    checker: PhaseChecker,
+    pub writes: Log,
+    /// By instruction, on their way to the tally.
+    reaches: Vec<Option<(Reach, Bytes)>>,
     pub tally: Tally,
 }
 
-impl Gang {
-    pub fn new(schedule: Schedule) -> Gang {
-        Gang { schedule, workers: vec![(false, 0); schedule.workers as usize], ..Gang::default() }
+impl<'a> Gang<'a> {
+    pub fn new(watch: &'a LaunchWatch<'a>, own: Record, writes: Log) -> Self {
+        let (number, phase, targets, checker, tally) = Default::default();
+        let reaches = vec![None; RECENT_REACHES];
+        Gang { watch, schedule: watch.schedule, number, phase, targets, own, checker, writes, reaches, tally }
     }
 
-    pub fn begin(&mut self) {
-        self.number += 1;
-        self.phase += 1;
-        self.writes_left = (WRITES_KEPT / self.schedule.gangs.max(1) as usize).max(4);
+    pub fn begin(&mut self, shared: u64) {
+        let own = &mut self.own;
+        (own.shared, own.writes_left) = (shared, (WRITES_KEPT / self.schedule.gangs.max(1) as usize).max(4));
+        own.workers.resize(self.schedule.workers as usize, (false, 0));
+        own.private.iter_mut().for_each(PrivateMemory::clear);
+        self.take_up_record();
+    }
+
+    /// `own` has become another gang's.
+    pub fn take_up_record(&mut self) {
+        (self.number, self.phase) = (self.number + 1, self.phase + 1);
+        self.targets[0].storage = self.own.shared;
+        for &target in &self.own.written_targets {
+            let target = &mut self.targets[target];
+            (target.written_in_gang, target.written_in_phase) = (self.number, self.phase);
+        }
     }
 
     pub fn has_written(&self, bytes: Bytes) -> bool {
-        [&self.footprint.written, &self.written_aside, &self.footprint.atomic]
+        [Plane::Written, Plane::Aside, Plane::Atomic]
             .iter()
-            .any(|set| set.touches(bytes.clone()))
+            .any(|&plane| self.own.touched.touches(plane, bytes.clone()))
     }
 
-    #[inline]
-    pub fn note_write(&mut self, target: usize, thread: u32) {
-        let target = &mut self.targets[target];
+    #[inline(always)]
+    pub fn note_write(&mut self, number: usize, thread: u32) {
+        let target = &mut self.targets[number];
+        if target.written_in_gang != self.number {
+            self.own.written_targets.push(number);
+        }
         (target.written_in_gang, target.written_in_phase) = (self.number, self.phase);
-        self.phase_has_writes = true;
-        if self.workers.len() > 1 {
-            self.workers[(thread / self.schedule.vector_length) as usize].0 = true;
+        self.own.phase_has_writes = true;
+        if self.own.workers.len() > 1 {
+            self.own.workers[(thread / self.schedule.vector_length) as usize].0 = true;
         }
     }
 
-    #[inline]
-    pub fn make_room(&mut self) {
-        if self.log.weight() >= LONGEST_LOG {
-            self.barrier();
-        }
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.own.log.weight() >= LONGEST_LOG
     }
 
     pub fn heap_block(&mut self, bytes: &Bytes) -> Option<&mut HeapBlock> {
-        let (start, block) = self.heap.range_mut(..=bytes.start).next_back()?;
+        let (start, block) = self.own.heap.range_mut(..=bytes.start).next_back()?;
         (bytes.end <= start + block.bytes).then_some(block)
     }
 
     fn check(&mut self, from: usize, worker: Option<u32>, parties: Parties) {
-        let (log, targets, heap, phase, schedule) = (&self.log, &self.targets, &self.heap, self.phase, self.schedule);
+        let (log, targets, heap, phase, schedule) =
+            (&self.own.log, &self.targets, &self.own.heap, self.phase, self.schedule);
         let chosen = (from..log.runs.len()).filter(|&index| {
             let run = &log.runs[index];
             targets[run.target as usize].written_in_phase == phase
@@ -147,83 +188,106 @@ impl Gang {
     }
 
     pub fn worker_barrier(&mut self, worker: u32) {
-        if self.workers.len() <= 1 {
+        if self.own.workers.len() <= 1 {
             return self.barrier();
         }
-        self.open_from = self.log.runs.len();
-        let (has_written, start) = std::mem::replace(&mut self.workers[worker as usize], (false, self.open_from));
+        self.own.open_from = self.own.log.runs.len();
+        let (has_written, start) =
+            std::mem::replace(&mut self.own.workers[worker as usize], (false, self.own.open_from));
         if has_written {
             self.check(start, Some(worker), Parties::Lanes);
         }
     }
 
     fn end_phase(&mut self) {
-        if std::mem::take(&mut self.phase_has_writes) {
-            let several = self.workers.len() > 1;
-            (0..self.workers.len() as u32).filter(|_| several).for_each(|worker| self.worker_barrier(worker));
-            self.check(self.phase_start, None, if several { Parties::Workers } else { Parties::Lanes });
+        if std::mem::take(&mut self.own.phase_has_writes) {
+            let several = self.own.workers.len() > 1;
+            (0..self.own.workers.len() as u32).filter(|_| several).for_each(|worker| self.worker_barrier(worker));
+            self.check(self.own.phase_start, None, if several { Parties::Workers } else { Parties::Lanes });
         }
         self.phase += 1;
     }
 
+    #[inline]
     pub fn barrier(&mut self) {
         self.end_phase();
-        if self.log.weight() >= USUAL_LOG {
+        if self.own.log.weight() >= USUAL_LOG {
             self.empty_log(false);
         }
         self.start_phase();
     }
 
     fn start_phase(&mut self) {
-        (self.phase_start, self.open_from) = (self.log.runs.len(), self.log.runs.len());
-        self.workers.fill((false, self.open_from));
+        (self.own.phase_start, self.own.open_from) = (self.own.log.runs.len(), self.own.log.runs.len());
+        self.own.workers.fill((false, self.own.open_from));
     }
 
     fn empty_log(&mut self, gang_is_over: bool) {
-        for run in &self.log.runs {
-            let target = &self.targets[run.target as usize];
-            if target.class != Class::Data || run.reads_own || (run.is_ordered && run.kind == Kind::Read) {
+        let Record { log, touched, writes_left, .. } = &mut self.own;
+        for run in &log.runs {
+            let (number, target) = (run.target as usize, &mut self.targets[run.target as usize]);
+            if target.class != Class::Data || run.reads_own {
                 continue;
             }
-            let reach = Reach { block: target.bytes.start, kind: run.kind, place: run.place };
-            self.tally.extend_reach(reach, self.log.hull(run));
-            match run.kind {
-                Kind::Read if gang_is_over && target.written_in_gang != self.number => {
-                    self.foreign_reads.copy_from(&self.log, run)
+            let (reach, hull) = (Reach { block: target.bytes.start, kind: run.kind, place: run.place }, log.hull(run));
+            match &mut self.reaches[run.place.0 as usize % RECENT_REACHES] {
+                Some((known, bytes)) if *known == reach => {
+                    *bytes = bytes.start.min(hull.start)..bytes.end.max(hull.end)
                 }
-                Kind::Read => self.log.for_each_range(run, |range| self.footprint.read.insert(range)),
-                Kind::Write if self.writes_left > 0 && !run.is_ordered => {
+                recent => {
+                    if let Some((reach, bytes)) = recent.replace((reach, hull.clone())) {
+                        self.tally.extend_reach(reach, bytes);
+                    }
+                }
+            }
+            match run.kind {
+                Kind::Read if run.is_ordered => {}
+                Kind::Read if gang_is_over && target.written_in_gang != self.number => match () {
+                    () if Log::is_solid(run) => target.footprint.read_foreign(hull),
+                    () if target.footprint.is_all_read(&mut target.all_read, &hull) => {}
+                    () if run.is_scattered => {
+                        target.footprint.read_foreign_elements(log.addresses(run), run.width.into())
+                    }
+                    () => log.for_each_range(run, |range| target.footprint.read_foreign(range)),
+                },
+                Kind::Read if Log::is_solid(run) => touched.insert(Plane::Read, number, hull),
+                Kind::Read => log.for_each_range(run, |range| touched.insert(Plane::Read, number, range)),
+                Kind::Write if *writes_left > 0 && !run.is_ordered => {
                     let cost = if run.is_scattered { 1 + usize::from(run.lanes) / 4 } else { 1 };
-                    self.writes_left = self.writes_left.saturating_sub(cost);
-                    self.writes.copy_from(&self.log, run);
+                    *writes_left = writes_left.saturating_sub(cost);
+                    self.writes.copy_from(log, run);
                 }
                 _ => {}
             }
         }
-        self.log.clear();
+        log.clear();
     }
 
     pub fn end(&mut self) {
         self.end_phase();
         self.empty_log(true);
         self.start_phase();
-        self.tally.footprint.absorb(&mut self.footprint);
-        if self.foreign_reads.weight() >= MOST_FOREIGN_READS {
-            for run in &self.foreign_reads.runs {
-                self.foreign_reads.for_each_range(run, |range| self.footprint.read.insert(range));
+        let (own, sets) = (&mut self.own, &mut self.tally.footprint);
+        own.touched.for_each_shared_page(|target, page, planes| {
+            let Meeting { racy, written_twice } = self.targets[target].footprint.add(page, planes);
+            racy.inspect(|racy| sets.racy.insert_page(page, racy));
+            if let Some(twice) = written_twice {
+                sets.written_twice.insert_page(page, &twice);
+                self.watch.writes_twice.store(true, Relaxed);
             }
-            self.foreign_reads.clear();
-            self.tally.footprint.absorb(&mut self.footprint);
+        });
+        own.touched.clear();
+        own.written_targets.clear();
+        if !own.unset.is_empty() {
+            self.watch.copies_unset.store(true, Relaxed);
+            self.tally.copied_unset.absorb(&mut own.unset);
         }
-        self.tally.copied_unset.absorb(&mut self.unset);
-        self.written_aside.clear();
-        let kept = std::mem::take(&mut self.heap).into_iter();
+        let kept = std::mem::take(&mut own.heap).into_iter();
         self.tally.heap_kept.extend(kept.map(|(address, block)| (address, block.bytes, block.call)));
     }
 
-    pub fn into_tally(mut self) -> Tally {
-        self.tally.foreign_reads.push(self.foreign_reads);
-        self.tally.writes.push(self.writes);
-        self.tally
+    pub fn take_tally(&mut self) -> Tally {
+        self.reaches.drain(..).flatten().for_each(|(reach, bytes)| self.tally.extend_reach(reach, bytes));
+        std::mem::take(&mut self.tally)
     }
 }

@@ -35,15 +35,20 @@ pub trait LanesExt {
     /// The sum of the values written. It is spoiled if lanes write different values to one address.
     fn sum(&self, values: Values, width: u64) -> u64;
 
+    #[inline(always)]
     fn all_pieces(&self, width: u64, mut test: impl FnMut(Bytes) -> bool) -> bool {
         let mut all = true;
-        self.for_each_piece(width, |piece| all = all && test(piece));
+        self.for_each_piece(
+            width,
+            #[inline(always)]
+            |piece| all = all && test(piece),
+        );
         all
     }
 }
 
 impl LanesExt for Lanes<'_> {
-    #[inline]
+    #[inline(always)]
     fn mask(&self) -> u128 {
         match *self {
             Lanes::Run { first, count, .. } => u128::MAX >> (LANES as u32 - count) << first,
@@ -51,27 +56,25 @@ impl LanesExt for Lanes<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn for_each(&self, mut visit: impl FnMut(u32, u64)) {
         match *self {
             Lanes::Run { first, count, address, stride } => {
                 (0..count).for_each(|n| visit(first + n, address.wrapping_add_signed(stride.wrapping_mul(n.into()))))
             }
-            Lanes::Scattered { mask, addresses } => each_bit(mask, |lane| visit(lane, addresses[lane as usize])),
+            Lanes::Scattered { mask, addresses, .. } => each_bit(mask, |lane| visit(lane, addresses[lane as usize])),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn hull(&self, width: u64) -> Bytes {
-        if let Lanes::Run { count, address, stride, .. } = *self {
-            return hull(address, stride, count.into(), width);
+        match *self {
+            Lanes::Run { count, address, stride, .. } => hull(address, stride, count.into(), width),
+            Lanes::Scattered { lowest, highest, .. } => lowest..highest + width,
         }
-        let (mut low, mut high) = (u64::MAX, 0);
-        self.for_each(|_, address| (low, high) = (low.min(address), high.max(address)));
-        low..high + width
     }
 
-    #[inline]
+    #[inline(always)]
     fn for_each_piece(&self, width: u64, mut visit: impl FnMut(Bytes)) {
         match *self {
             Lanes::Run { count, address, stride, .. } => for_each_piece(address, stride, count.into(), width, visit),
@@ -79,8 +82,9 @@ impl LanesExt for Lanes<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn sum(&self, values: Values, width: u64) -> u64 {
+        #[inline(always)]
         fn add<T: Copy + Into<u64>>(lanes: &Lanes, values: &[T], bits: u64) -> u64 {
             let value = |value: &T| (*value).into() & bits;
             match *lanes {

@@ -1,8 +1,8 @@
 //! Watches one launch.
 //!
-//! Nothing that the host threads share changes while a kernel runs. Each observer logs its gangs' accesses as
-//! compressed [runs](run), checks reads against the bytes that are unset or stale, looks for races inside a gang at
-//! each barrier ([`phase`]), and keeps a [footprint] of bytes. Races between gangs show when footprints are added up.
+//! Each host thread's observer logs its gangs' accesses as compressed [runs](run), checks reads against the bytes that
+//! are unset or stale, and looks for races inside a gang at each barrier ([`phase`]). When a gang ends, the bytes that it
+//! [touched] are added to each block's [footprint], where races between gangs show.
 //!
 //! Only barriers order accesses: a lock that the program builds from atomics does not.
 
@@ -10,23 +10,26 @@ mod footprint;
 mod gang;
 mod lanes;
 mod observer;
+mod pages;
 mod phase;
 mod private;
 mod run;
 mod tally;
+mod touched;
 
+pub use footprint::Bitmaps;
 pub use run::{Kind, for_each_piece};
 pub use tally::{Parties, Reach, Rival, Spot, Subject, Tally};
 
-use crate::bytes::Page;
+use crate::Checker;
+use crate::bytes::ByteSet;
 use crate::memory::Memory;
 use crate::program::Program;
 use accscope_device::watch::{Code, InstructionId, Observer, Operation, Watch};
 use accscope_trace::{Location, Schedule};
 use rustc_hash::FxHashMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-const SHARDS: usize = 32;
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -73,28 +76,44 @@ impl Instructions {
     }
 }
 
+/// Buffers that one launch leaves to the next, which saves page faults.
+#[derive(Default)]
+pub struct Spares {
+    records: Mutex<Vec<gang::Record>>,
+    logs: Mutex<Vec<run::Log>>,
+}
+
 pub struct LaunchWatch<'a> {
     memory: &'a Memory,
     program: &'a Program,
     instructions: &'a Instructions,
+    spares: &'a Spares,
     schedule: Schedule,
+    /// Other queues' work may overlap the launch, so its tally needs every byte.
+    meets_queues: bool,
     /// The host's changes to each page, found before any thread writes to it.
-    compared: [Mutex<FxHashMap<u64, Option<Page>>>; SHARDS],
+    host_newer: Mutex<ByteSet>,
+    copies_unset: AtomicBool,
+    writes_twice: AtomicBool,
     tally: Mutex<Option<Tally>>,
 }
 
 impl<'a> LaunchWatch<'a> {
-    pub(crate) fn new(
-        memory: &'a Memory,
-        program: &'a Program,
-        instructions: &'a Instructions,
-        schedule: Schedule,
-    ) -> Self {
-        LaunchWatch { memory, program, instructions, schedule, compared: Default::default(), tally: Mutex::default() }
-    }
-
-    fn host_newer(&self, page: u64) -> Option<Page> {
-        lock(&self.compared[page as usize % SHARDS]).entry(page).or_insert_with(|| self.memory.host_newer(page)).clone()
+    pub(crate) fn new(checker: &'a Checker, schedule: Schedule, meets_queues: bool) -> Self {
+        let Checker { memory, program, instructions, spares, .. } = checker;
+        let (host_newer, copies_unset, writes_twice, tally) = Default::default();
+        LaunchWatch {
+            memory,
+            program,
+            instructions,
+            spares,
+            schedule,
+            meets_queues,
+            host_newer,
+            copies_unset,
+            writes_twice,
+            tally,
+        }
     }
 
     /// Observers that end together add up their tallies in pairs, side by side.

@@ -1,21 +1,28 @@
 //! The hot path: one call for each access of a step.
 
+mod plain;
 mod values;
 
-use super::gang::{Class, Gang, HeapBlock, Target};
-use super::lanes::{LanesExt, each_bit, unbroken};
+use super::footprint::Footprint;
+use super::gang::{Class, Gang, HeapBlock, Record, Target};
+use super::lanes::LanesExt;
 use super::private::PrivateMemory;
-use super::run::{Kind, Run, mix};
+use super::run::{Kind, Run};
 use super::tally::{Spot, Subject};
-use super::{Instruction, LaunchWatch};
+use super::touched::Plane;
+use super::{Instruction, LaunchWatch, lock};
 use crate::bytes::{ByteSet, Bytes, PAGE};
-use accscope_device::watch::{Access, Code, InstructionId, Lanes, Observer, Operation, Space};
+use accscope_device::watch::{Access, Code, InstructionId, Lanes, Lease, Observer, Operation, Space, mix};
 use accscope_trace::Purpose;
 use rustc_hash::FxHashMap;
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The first target is shared memory, and the first private memory the stack.
 const SHARED: usize = 0;
 const STACK: usize = 0;
+/// The buffers of a gang that touched more pages are not kept for later launches.
+const MOST_SPARE_PAGES: usize = 4096;
 
 /// What one instruction did last.
 struct Slot {
@@ -38,17 +45,32 @@ pub struct GangObserver<'a> {
     slots: Vec<Slot>,
     /// By first address.
     target_numbers: FxHashMap<u64, usize>,
-    private: Vec<PrivateMemory>,
+    private_memories: usize,
+    /// The targets and pages that this observer was first to touch.
+    opened: Vec<(usize, u64)>,
     host_newer: ByteSet,
     /// Some load has carried unset bytes, so a store may be copying them.
     carries_unset: bool,
-    gang: Gang,
+    leases: usize,
+    gang: Gang<'a>,
+    /// With what each slot carried.
+    aside: VecDeque<(Record, Vec<Vec<u128>>)>,
+    spare_records: Vec<Record>,
 }
 
-fn target(bytes: Bytes, class: Class, subject: Subject, storage: u64) -> Target {
-    let pages = if class == Class::Data { bytes.end.div_ceil(PAGE) - bytes.start / PAGE } else { 0 };
-    let clean = vec![None; pages as usize];
-    Target { bytes, class, subject, storage, clean, written_in_gang: 0, written_in_phase: 0, has_unset_copies: false }
+fn target<'a>(bytes: Bytes, class: Class, subject: Subject, storage: u64) -> Target<'a> {
+    let footprint = Footprint::default();
+    Target {
+        bytes,
+        class,
+        subject,
+        storage,
+        footprint,
+        all_read: 0..0,
+        written_in_gang: 0,
+        written_in_phase: 0,
+        has_unset_copies: false,
+    }
 }
 
 fn contains(outer: &Bytes, inner: &Bytes) -> bool {
@@ -57,7 +79,8 @@ fn contains(outer: &Bytes, inner: &Bytes) -> bool {
 
 impl<'a> GangObserver<'a> {
     pub fn new(watch: &'a LaunchWatch<'a>, code: &'a dyn Code) -> Self {
-        let mut gang = Gang::new(watch.schedule);
+        let (record, writes) = (lock(&watch.spares.records).pop(), lock(&watch.spares.logs).pop());
+        let mut gang = Gang::new(watch, record.unwrap_or_default(), writes.unwrap_or_default());
         gang.targets.push(target(0..0, Class::GangPrivate, Subject::Unnamed, 0));
         GangObserver {
             watch,
@@ -65,11 +88,24 @@ impl<'a> GangObserver<'a> {
             slot_numbers: Vec::new(),
             slots: Vec::new(),
             target_numbers: FxHashMap::default(),
-            private: vec![PrivateMemory::default()],
+            private_memories: 1,
+            opened: Vec::new(),
             host_newer: ByteSet::default(),
             carries_unset: false,
+            leases: 0,
             gang,
+            aside: VecDeque::new(),
+            spare_records: Vec::new(),
         }
+    }
+
+    #[inline]
+    fn private(&mut self, memory: usize) -> &mut PrivateMemory {
+        let private = &mut self.gang.own.private;
+        if private.len() <= memory {
+            private.resize_with(memory + 1, PrivateMemory::default);
+        }
+        &mut private[memory]
     }
 
     #[inline]
@@ -118,54 +154,42 @@ impl<'a> GangObserver<'a> {
                     let (class, subject) = match (block.purpose, block.slice_bytes) {
                         (Purpose::Internal, _) => (Class::Internal, Subject::Unnamed),
                         (Purpose::Scratch, slice_bytes @ 1..) if block.bytes / slice_bytes >= threads => {
-                            self.private.push(PrivateMemory::default());
-                            let memory = self.private.len() - 1;
+                            let memory = self.private_memories;
+                            self.private_memories += 1;
                             (Class::LanePrivate { slice_bytes, memory }, Subject::Scratch(block.name))
                         }
                         (Purpose::Scratch, _) => (Class::GangPrivate, Subject::Scratch(block.name)),
                         _ => (Class::Data, Subject::Data(block.name)),
                     };
-                    target(block.range(), class, subject, block.storage.wrapping_sub(block.address))
+                    let mut target = target(block.range(), class, subject, block.storage.wrapping_sub(block.address));
+                    if class == Class::Data {
+                        target.footprint = self.watch.memory.bitmaps[&block.address].footprint(&target.bytes);
+                    }
+                    target
                 },
             ));
             self.gang.targets.len() - 1
         })
     }
 
-    /// The whole work for one lane that takes its loop's next step through data: what a loop with gangs only does
-    /// nearly all the time. Returns false, having changed nothing, for any other access.
-    #[inline(always)]
-    fn next_step(&mut self, slot: usize, access: &Access) -> bool {
-        let (slot, gang) = (&self.slots[slot], &mut self.gang);
-        let (Lanes::Run { first, count: 1, address, .. }, Some(stores)) = (access.lanes, slot.plainly_stores) else {
-            return false;
-        };
-        let Some(run) = gang.log.runs.get_mut(slot.run).filter(|_| slot.run >= gang.open_from) else { return false };
-        let (target, bytes) = (&gang.targets[run.target as usize], address..address + u64::from(run.width));
-        let continues = (run.instruction, u32::from(run.thread), run.lanes)
-            == (access.instruction, access.thread + first, 1)
-            && (2..u32::MAX).contains(&run.repeats)
-            && address == run.address.wrapping_add_signed(run.step.wrapping_mul(run.repeats.into()));
-        if !continues || self.carries_unset || !contains(&target.bytes, &bytes) {
-            return false;
+    /// Returns whether leases still hold.
+    #[inline(never)]
+    fn any_access(&mut self, slot: usize, access: &Access) -> bool {
+        let (is_full, carried) = (self.gang.is_full(), self.carries_unset);
+        if is_full && self.leases == 0 {
+            self.gang.barrier();
         }
-        let Some(&Some(is_clean)) = target.clean.get((address / PAGE - target.bytes.start / PAGE) as usize) else {
-            return false;
-        };
-        if stores {
-            gang.footprint.written.insert(bytes);
-            run.checksum = mix(run.checksum, access.lanes.sum(access.values, run.width.into()));
-        } else {
-            let reads_own = target.written_in_gang == gang.number && gang.footprint.written.covers(bytes);
-            if reads_own != run.reads_own || !(is_clean || reads_own) {
-                return false;
+        match access.space {
+            Space::Global => self.global(slot, access),
+            Space::Shared => {
+                self.common_access(slot, access, SHARED, access.lanes.hull(self.slots[slot].instruction.width.into()))
             }
+            Space::Local => self.private_access(slot, access, STACK, 0, 0, Subject::Unnamed),
         }
-        run.repeats += 1;
-        true
+        !is_full && carried == self.carries_unset
     }
 
-    #[inline(never)]
+    #[inline]
     fn global(&mut self, slot: usize, access: &Access) {
         let hull = access.lanes.hull(self.slots[slot].instruction.width.into());
         if !contains(&self.gang.targets[self.slots[slot].target].bytes, &hull) && !self.retarget(slot, access, &hull) {
@@ -198,18 +222,34 @@ impl<'a> GangObserver<'a> {
     /// Whether a page of data has no unset or stale bytes. Its first touch, by a store too, compares it with the host.
     #[inline]
     fn is_clean(&mut self, target: usize, page: u64) -> bool {
-        let target = &mut self.gang.targets[target];
-        *target.clean[(page - target.bytes.start / PAGE) as usize].get_or_insert_with(|| {
-            let newer = self.watch.host_newer(page).inspect(|newer| self.host_newer.insert_page(page, newer));
-            newer.is_none() && self.watch.memory.unset.page(page).is_none()
-        })
+        self.gang.targets[target].footprint.state(page).is_clean() || self.open(target, page)
+    }
+
+    #[inline(never)]
+    fn open(&mut self, target: usize, page: u64) -> bool {
+        let footprint = &self.gang.targets[target].footprint;
+        let state = Some(footprint.state(page)).filter(|state| state.is_open()).unwrap_or_else(|| {
+            footprint.open(page, || {
+                self.opened.push((target, page));
+                self.watch.inspect(page)
+            })
+        });
+        if !state.is_fresh() && self.host_newer.page(page).is_none() {
+            lock(&self.watch.host_newer).page(page).inspect(|newer| self.host_newer.insert_page(page, newer));
+        }
+        state.is_clean()
     }
 
     #[inline]
     fn pages_are_clean(&mut self, target: usize, lanes: &Lanes, hull: &Bytes) -> bool {
         let (first, last) = (hull.start / PAGE, (hull.end - 1) / PAGE);
-        if last - first <= 1 {
-            return self.is_clean(target, first) & (first == last || self.is_clean(target, last));
+        let footprint = &self.gang.targets[target].footprint;
+        if last - first < lanes.mask().count_ones().into()
+            && (first..last + 1).all(|page| footprint.state(page).is_clean())
+        {
+            return true;
+        } else if last - first <= 1 {
+            return self.is_clean(target, first) & self.is_clean(target, last);
         }
         let mut clean = true;
         lanes.for_each(|_, address| clean &= self.is_clean(target, address / PAGE));
@@ -221,16 +261,16 @@ impl<'a> GangObserver<'a> {
     fn common_access(&mut self, slot: usize, access: &Access, target: usize, hull: Bytes) {
         let Instruction { operation, width, in_atomic, in_helper, .. } = self.slots[slot].instruction;
         let Target { class, written_in_gang, has_unset_copies, .. } = self.gang.targets[target];
-        if class == Class::Unknown && self.gang.heap.is_empty() {
+        if class == Class::Unknown && self.gang.own.heap.is_empty() {
             return self.loaded_unset(slot, access, 0, Subject::Unnamed, 0);
         }
-        self.gang.make_room();
         let (lanes, width) = (&access.lanes, u64::from(width));
         let is_clean = class == Class::Data && self.pages_are_clean(target, lanes, &hull);
         let mut reads_own = false;
         if !matches!(operation, Operation::Store(_)) {
-            let own = if class == Class::Data { &self.gang.footprint.written } else { &self.gang.written_aside };
-            reads_own = written_in_gang == self.gang.number && lanes.all_pieces(width, |piece| own.covers(piece));
+            let (own, plane) = (&self.gang.own.touched, self.gang.targets[target].plane());
+            reads_own =
+                written_in_gang == self.gang.number && lanes.all_pieces(width, |piece| own.covers(plane, piece));
             if (is_clean || reads_own) && !has_unset_copies {
                 self.loaded_unset(slot, access, 0, Subject::Unnamed, 0);
             } else {
@@ -252,7 +292,7 @@ impl<'a> GangObserver<'a> {
             block.is_logged = true;
         }
         let is_ordered = in_helper || (in_atomic && kind == Kind::Read);
-        self.log(slot, access, target, kind, reads_own && kind == Kind::Read, is_ordered);
+        self.log(slot, access, target, kind, reads_own && kind == Kind::Read, is_ordered, hull);
     }
 
     #[inline]
@@ -264,24 +304,24 @@ impl<'a> GangObserver<'a> {
         let Target { class, has_unset_copies, .. } = gang.targets[target];
         access.lanes.for_each_piece(width, |piece| {
             if has_unset_copies || class == Class::Unknown {
-                gang.unset.remove(piece.clone());
+                gang.own.unset.remove(piece.clone());
             }
             match class {
                 Class::Unknown => {}
                 Class::Data if in_helper => {
-                    gang.written_aside.insert(piece.clone());
+                    gang.own.touched.insert(Plane::Aside, target, piece.clone());
                     gang.tally.written_by_helpers.insert(piece);
                 }
-                Class::Data if kind == Kind::Atomic => gang.footprint.atomic.insert(piece),
-                Class::Data => gang.footprint.written.insert(piece),
-                _ => gang.written_aside.insert(piece),
+                Class::Data if kind == Kind::Atomic => gang.own.touched.insert(Plane::Atomic, target, piece),
+                Class::Data => gang.own.touched.insert(Plane::Written, target, piece),
+                _ => gang.own.touched.insert(Plane::Aside, target, piece),
             }
         });
         if let Some((lanes, source)) = copied {
             gang.targets[target].has_unset_copies = true;
             access.lanes.for_each(|lane, address| {
                 if lanes >> lane & 1 != 0 {
-                    gang.unset.insert(address..address + width);
+                    gang.own.unset.insert(address..address + width);
                 }
             });
             if class == Class::Data {
@@ -290,26 +330,30 @@ impl<'a> GangObserver<'a> {
         }
     }
 
-    #[inline]
-    fn log(&mut self, slot: usize, access: &Access, target: usize, kind: Kind, reads_own: bool, is_ordered: bool) {
+    #[inline(always)]
+    #[expect(clippy::too_many_arguments)]
+    fn log(
+        &mut self,
+        slot: usize,
+        access: &Access,
+        target: usize,
+        kind: Kind,
+        reads_own: bool,
+        is_ordered: bool,
+        hull: Bytes,
+    ) {
         let (place, target) = (self.place(slot, access), target as u32);
-        let (slot, log) = (&mut self.slots[slot], &mut self.gang.log);
+        let (slot, log) = (&mut self.slots[slot], &mut self.gang.own.log);
         let width = slot.instruction.width;
         let sum = if kind == Kind::Write { access.lanes.sum(access.values, width.into()) } else { 0 };
         let (first, count, address, stride, is_scattered) = match access.lanes {
             Lanes::Run { first, count, address, stride } => (first, count, address, stride, false),
-            Lanes::Scattered { mask, addresses } => {
-                let start = log.scattered.len() as u64;
-                let lane = |lane: u32| (addresses[lane as usize], (access.thread + lane) as u16);
-                match unbroken(mask) {
-                    Some(lanes) => log.scattered.extend(lanes.map(lane)),
-                    None => each_bit(mask, |bit| log.scattered.push(lane(bit))),
-                }
-                (mask.trailing_zeros(), mask.count_ones(), start, 0, true)
+            Lanes::Scattered { mask, addresses, .. } => {
+                (mask.trailing_zeros(), mask.count_ones(), log.scatter(mask, addresses, hull), 0, true)
             }
         };
         let (thread, lanes, instruction) = ((access.thread + first) as u16, count as u8, access.instruction);
-        if slot.run >= self.gang.open_from
+        if slot.run >= self.gang.own.open_from
             && let Some(run) = log.runs.get_mut(slot.run)
             && (run.instruction, run.place, run.target, run.thread, run.lanes)
                 == (instruction, place, target, thread, lanes)
@@ -347,18 +391,44 @@ impl<'a> GangObserver<'a> {
 
 impl Observer for GangObserver<'_> {
     fn begin_gang(&mut self, _gang: u32, shared: *const u8, _shared_bytes: u32) {
-        self.gang.begin();
-        self.gang.targets[SHARED].storage = shared as u64;
-        self.private.iter_mut().for_each(PrivateMemory::clear);
+        self.gang.begin(shared as u64);
     }
 
-    fn access(&mut self, access: &Access) {
+    fn access(&mut self, access: &Access) -> bool {
         let slot = self.known_slot(access.instruction).unwrap_or_else(|| self.new_slot(access.instruction));
-        match access.space {
-            Space::Global if self.next_step(slot, access) => {}
-            Space::Global => self.global(slot, access),
-            Space::Shared => self.common_access(slot, access, SHARED, 0..0),
-            Space::Local => self.private_access(slot, access, STACK, 0, 0, Subject::Unnamed),
+        let is_done = match (access.space, access.lanes) {
+            (Space::Global, Lanes::Run { first, count: 1, address, .. }) => {
+                self.plain_lane(slot, access, first, address)
+            }
+            (Space::Global, _) => self.plain_lanes(slot, access),
+            _ => false,
+        };
+        is_done || self.any_access(slot, access)
+    }
+
+    fn lend(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease> {
+        self.lease_for(instruction, address, step).inspect(|_| self.leases += 1)
+    }
+
+    fn take_back(&mut self, instruction: InstructionId, lease: &Lease, steps: u32) {
+        self.extend_run(instruction, lease, steps);
+        self.leases -= 1;
+    }
+
+    fn set_aside(&mut self) {
+        let spare = self.spare_records.pop().or_else(|| lock(&self.watch.spares.records).pop()).unwrap_or_default();
+        let slots = self.slots.iter_mut().take_while(|_| self.carries_unset);
+        let carried = slots.map(|slot| std::mem::take(&mut slot.carried)).collect();
+        self.aside.push_back((std::mem::replace(&mut self.gang.own, spare), carried));
+    }
+
+    fn resume(&mut self) {
+        let (record, carried) = self.aside.pop_front().expect("a gang was set aside");
+        self.spare_records.push(std::mem::replace(&mut self.gang.own, record));
+        self.gang.take_up_record();
+        self.slots.iter_mut().zip(carried).for_each(|(slot, carried)| slot.carried = carried);
+        for (index, run) in self.gang.own.log.runs.iter().enumerate().skip(self.gang.own.open_from) {
+            self.slots[self.slot_numbers[run.instruction.0 as usize] as usize - 1].run = index;
         }
     }
 
@@ -371,21 +441,21 @@ impl Observer for GangObserver<'_> {
     }
 
     fn frame(&mut self, thread: u32, mask: u128, offset: u32, bytes: u32) {
-        self.private[STACK].unset(thread, mask, offset.into(), bytes.into());
+        self.private(STACK).unset(thread, mask, offset.into(), bytes.into());
     }
 
     fn malloc(&mut self, address: u64, bytes: u64, storage: *const u8, call: Option<InstructionId>) {
-        self.gang.unset.insert(address..address + bytes);
-        self.gang.heap.insert(address, HeapBlock { bytes, storage: storage as u64, call, is_logged: false });
+        self.gang.own.unset.insert(address..address + bytes);
+        self.gang.own.heap.insert(address, HeapBlock { bytes, storage: storage as u64, call, is_logged: false });
     }
 
     fn free(&mut self, address: u64) {
-        let Some(block) = self.gang.heap.get(&address) else { return self.gang.tally.heap_freed.push(address) };
-        self.gang.unset.remove(address..address + block.bytes);
+        let Some(block) = self.gang.own.heap.get(&address) else { return self.gang.tally.heap_freed.push(address) };
+        self.gang.own.unset.remove(address..address + block.bytes);
         if block.is_logged {
             self.gang.barrier();
         }
-        self.gang.heap.remove(&address);
+        self.gang.own.heap.remove(&address);
     }
 
     fn end_gang(&mut self) {
@@ -395,7 +465,19 @@ impl Observer for GangObserver<'_> {
 
 impl Drop for GangObserver<'_> {
     fn drop(&mut self) {
-        let tally = std::mem::take(&mut self.gang).into_tally();
+        let (mut tally, watch) = (self.gang.take_tally(), self.watch);
+        for &(target, page) in &self.opened {
+            watch.close(&self.gang.targets[target].footprint, page, &mut tally.footprint);
+        }
+        let mut writes = std::mem::take(&mut self.gang.writes);
+        if watch.writes_twice.load(Relaxed) {
+            tally.writes.push(writes);
+        } else {
+            writes.clear();
+            lock(&watch.spares.logs).push(writes);
+        }
+        let records = self.spare_records.drain(..).chain([std::mem::take(&mut self.gang.own)]);
+        lock(&watch.spares.records).extend(records.filter(|record| record.touched.capacity() <= MOST_SPARE_PAGES));
         // Calls are described only now, while the code is still at hand.
         let mut places: Vec<InstructionId> = tally.reach.keys().map(|reach| reach.place).collect();
         for (&(_, _, place), (_, rival)) in &tally.defects {

@@ -1,8 +1,9 @@
 //! Accesses in compressed form. A loop's load or store usually moves by one step each time round, so the whole
 //! loop is one [`Run`].
 
+use super::lanes::{each_bit, unbroken};
 use crate::bytes::Bytes;
-use accscope_device::watch::InstructionId;
+use accscope_device::watch::{InstructionId, mix};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Kind {
@@ -13,7 +14,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
-    /// Of the first thread, the first time. For a scattered access, the index of its first [`Log::scattered`] entry.
+    /// Of the first thread, the first time. For a scattered access, its place in [`Log::scattered`].
     pub address: u64,
     /// From one thread to the next.
     pub stride: i64,
@@ -38,11 +39,6 @@ pub struct Run {
     pub is_ordered: bool,
 }
 
-/// Adds one execution's sum of values to a run's checksum.
-pub fn mix(checksum: u64, sum: u64) -> u64 {
-    checksum.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(sum)
-}
-
 fn offset(address: u64, distance: i64, times: u64) -> u64 {
     address.wrapping_add((distance as u64).wrapping_mul(times))
 }
@@ -58,6 +54,7 @@ pub fn hull(address: u64, distance: i64, count: u64, bytes: u64) -> Bytes {
 }
 
 /// Visits `count` pieces, as one where they touch.
+#[inline(always)]
 pub fn for_each_piece(address: u64, distance: i64, count: u64, bytes: u64, mut visit: impl FnMut(Bytes)) {
     if distance.unsigned_abs() <= bytes {
         return visit(hull(address, distance, count, bytes));
@@ -65,11 +62,14 @@ pub fn for_each_piece(address: u64, distance: i64, count: u64, bytes: u64, mut v
     (0..count).map(|index| offset(address, distance, index)).for_each(|start| visit(start..start + bytes));
 }
 
+/// A scattered access's hull, and its mask from its first lane on.
+const HEADER: usize = 4;
+
 #[derive(Default)]
 pub struct Log {
     pub runs: Vec<Run>,
-    /// Address and thread of each lane of the scattered accesses.
-    pub scattered: Vec<(u64, u16)>,
+    /// For each scattered access, a header and then the addresses of its lanes.
+    scattered: Vec<u64>,
 }
 
 impl Log {
@@ -83,37 +83,65 @@ impl Log {
         self.runs.len() + self.scattered.len() / 4
     }
 
-    fn lanes_of(&self, run: &Run) -> &[(u64, u16)] {
-        &self.scattered[run.address as usize..][..usize::from(run.lanes)]
+    /// Returns what a run keeps as its address.
+    #[inline]
+    pub fn scatter(&mut self, mask: u128, addresses: &[u64], hull: Bytes) -> u64 {
+        let (start, shifted) = (self.scattered.len(), mask >> mask.trailing_zeros());
+        self.scattered.extend([hull.start, hull.end, shifted as u64, (shifted >> 64) as u64]);
+        match unbroken(mask) {
+            Some(lanes) => self.scattered.extend_from_slice(&addresses[lanes.start as usize..lanes.end as usize]),
+            None => each_bit(mask, |lane| self.scattered.push(addresses[lane as usize])),
+        }
+        start as u64
+    }
+
+    fn entry(&self, run: &Run) -> &[u64] {
+        &self.scattered[run.address as usize..][..HEADER + usize::from(run.lanes)]
+    }
+
+    /// Of a scattered run.
+    pub fn addresses(&self, run: &Run) -> impl Iterator<Item = u64> {
+        self.entry(run)[HEADER..].iter().copied()
     }
 
     pub fn copy_from(&mut self, other: &Log, run: &Run) {
         self.runs
             .push(Run { address: if run.is_scattered { self.scattered.len() as u64 } else { run.address }, ..*run });
         if run.is_scattered {
-            self.scattered.extend_from_slice(other.lanes_of(run));
+            self.scattered.extend_from_slice(other.entry(run));
         }
     }
 
+    #[inline]
     pub fn hull(&self, run: &Run) -> Bytes {
         let width = u64::from(run.width);
         if run.is_scattered {
-            let addresses = self.lanes_of(run).iter().map(|&(address, _)| address);
-            let (low, high) = addresses.fold((u64::MAX, 0), |(low, high), at| (low.min(at), high.max(at)));
-            return low..high + width;
+            return self.entry(run)[0]..self.entry(run)[1];
         }
         let once = hull(run.address, run.stride, run.lanes.into(), width);
         hull(once.start, run.step, run.repeats.into(), once.end - once.start)
+    }
+
+    /// Whether a run's bytes are all of its hull, as most are.
+    #[inline]
+    pub fn is_solid(run: &Run) -> bool {
+        let (width, once) = (u64::from(run.width), run.stride.unsigned_abs() * u64::from(run.lanes - 1));
+        !run.is_scattered
+            && (run.lanes == 1 || run.stride.unsigned_abs() <= width)
+            && run.step.unsigned_abs() <= once + width
     }
 
     /// Visits the bytes of a run in as few pieces as it can.
     pub fn for_each_range(&self, run: &Run, mut visit: impl FnMut(Bytes)) {
         let width = u64::from(run.width);
         if run.is_scattered {
-            return self.lanes_of(run).iter().for_each(|&(address, _)| visit(address..address + width));
+            return self.addresses(run).for_each(|address| visit(address..address + width));
         }
         let mut axes = [(run.stride, u64::from(run.lanes)), (run.step, u64::from(run.repeats))];
-        axes.sort_by_key(|&(distance, count)| if count == 1 { 0 } else { distance.unsigned_abs() });
+        let [across, along] = axes.map(|(distance, count)| if count == 1 { 0 } else { distance.unsigned_abs() });
+        if along < across {
+            axes.reverse();
+        }
         let [(inner, inner_count), (outer, outer_count)] = axes;
         if inner_count == 1 || inner.unsigned_abs() <= width {
             let piece = hull(run.address, inner, inner_count, width);
@@ -127,7 +155,11 @@ impl Log {
     /// Visits the address and thread of each lane, the `time`th time round.
     pub fn for_each_lane(&self, run: &Run, time: u32, mut visit: impl FnMut(u64, u16)) {
         if run.is_scattered {
-            return self.lanes_of(run).iter().for_each(|&(address, thread)| visit(address, thread));
+            let (mask, mut addresses) =
+                (u128::from(self.entry(run)[3]) << 64 | u128::from(self.entry(run)[2]), self.addresses(run));
+            return each_bit(mask, |lane| {
+                visit(addresses.next().expect("one for each lane"), run.thread + lane as u16)
+            });
         }
         let first = offset(run.address, run.step, time.into());
         (0..run.lanes).for_each(|lane| visit(offset(first, run.stride, lane.into()), run.thread + u16::from(lane)));

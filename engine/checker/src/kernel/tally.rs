@@ -1,6 +1,5 @@
 //! What an observer learns from its gangs, and how the observers' tallies add up to a launch's.
 
-use super::footprint::Footprint;
 use super::run::{Kind, Log, Run};
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Memory;
@@ -50,13 +49,35 @@ pub struct Reach {
     pub place: InstructionId,
 }
 
+/// The bytes that a launch touched. Unless it meets other queues, `read` is empty, and `written` and `atomic` leave out
+/// the pages where nothing that is known of the bytes changes.
+#[derive(Default)]
+pub struct Sets {
+    /// Without reads of what the same gang had written.
+    pub read: ByteSet,
+    pub written: ByteSet,
+    pub atomic: ByteSet,
+    /// One gang changed these, and another read them; or one used an atomic and another did not.
+    pub racy: ByteSet,
+    /// Two gangs wrote these, which is harmless if they wrote the same.
+    pub written_twice: ByteSet,
+}
+
+impl Sets {
+    fn absorb(&mut self, other: &mut Sets) {
+        self.read.absorb(&mut other.read);
+        self.written.absorb(&mut other.written);
+        self.atomic.absorb(&mut other.atomic);
+        self.racy.absorb(&mut other.racy);
+        self.written_twice.absorb(&mut other.written_twice);
+    }
+}
+
 #[derive(Default)]
 pub struct Tally {
     /// The lowest address of each kind of defect at each place.
     pub defects: BTreeMap<(FindingKind, Subject, InstructionId), (u64, Option<Rival>)>,
-    pub footprint: Footprint,
-    /// Reads of blocks that the reading gang did not write. They stay compressed, since most are never needed.
-    pub foreign_reads: Vec<Log>,
+    pub footprint: Sets,
     /// The first writes of each gang, to tell whether two gangs wrote the same values.
     pub writes: Vec<Log>,
     pub reach: FxHashMap<Reach, Bytes>,
@@ -91,7 +112,6 @@ impl Tally {
             self.defect(kind, Spot { subject, place, address }, rival);
         }
         self.footprint.absorb(&mut other.footprint);
-        self.foreign_reads.append(&mut other.foreign_reads);
         self.writes.append(&mut other.writes);
         other.reach.into_iter().for_each(|(reach, bytes)| self.extend_reach(reach, bytes));
         self.written_by_helpers.absorb(&mut other.written_by_helpers);
@@ -99,26 +119,6 @@ impl Tally {
         other.unset_sources.into_iter().for_each(|(block, source)| self.unset_source(block, source));
         self.heap_kept.append(&mut other.heap_kept);
         self.heap_freed.append(&mut other.heap_freed);
-    }
-
-    /// Spells out the foreign reads of the blocks that `wanted` picks, which may show more races.
-    pub fn expand_reads(&mut self, wanted: impl Fn(u64) -> bool) {
-        let picked = |reach: &&Reach| reach.kind == Kind::Read && wanted(reach.block);
-        let mut blocks: Vec<(u64, bool)> = self.reach.keys().map(|reach| (reach.block, picked(&reach))).collect();
-        blocks.sort_unstable();
-        if !blocks.iter().any(|&(_, picked)| picked) {
-            return;
-        }
-        let mut reads = Footprint::default();
-        for log in &self.foreign_reads {
-            for run in &log.runs {
-                let start = log.hull(run).start;
-                if blocks[blocks.partition_point(|&(block, _)| block <= start) - 1].1 {
-                    log.for_each_range(run, |range| reads.read.insert(range));
-                }
-            }
-        }
-        self.footprint.absorb(&mut reads);
     }
 
     /// Turns the bytes on which gangs met into defects. `reach` is this tally's, sorted.

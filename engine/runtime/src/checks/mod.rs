@@ -108,7 +108,7 @@ impl Runtime {
 
     pub fn launch_checked(&mut self, queue: QueueId, launch: &Launch) -> Result<Launched> {
         let Some(checker) = &self.checker else { return Ok(self.device.launch(queue, launch)?) };
-        let watch = checker.watch(launch.schedule);
+        let watch = checker.watch(launch.schedule, queue);
         let launched = self.device.launch_watched(queue, launch, &watch)?;
         let tally = watch.finish();
         self.check(queue, |checker| {

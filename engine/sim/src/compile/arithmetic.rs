@@ -9,6 +9,7 @@ use crate::exec::lanes::{Class, Lane};
 use crate::exec::operations::*;
 use crate::exec::step::{Routine, Scalar};
 use accscope_ptx::{Operand, Type};
+use std::any::TypeId;
 
 const U32: Type = Type::Unsigned(32);
 
@@ -22,8 +23,9 @@ macro_rules! pick {
     };
 }
 
-fn relation<R: Relation>() -> (Routine, Routine) {
-    (Routine::of::<Compare<R>>(), Routine::ending::<CompareAndBranch<R>>())
+fn relation<R: Relation + 'static>() -> Inst {
+    let inst = Inst::new(Routine::of::<Compare<R>>(), Role::Compare(Routine::ending::<CompareAndBranch<R>>()), &[]);
+    Inst { function: |a, b, _| R::holds(Lane::of(a), Lane::of(b)).into(), operation: Some(TypeId::of::<R>()), ..inst }
 }
 
 impl Lowering<'_> {
@@ -256,7 +258,7 @@ impl Lowering<'_> {
                 if of.bits() == 64 { relation::<$wide>() } else { relation::<$narrow>() }
             };
         }
-        let ((routine, fused), swapped, negated) = if of.is_float() {
+        let (inst, swapped, negated) = if of.is_float() {
             let (less, at_most) = (by_width!(LessF32, LessF64), by_width!(AtMostF32, AtMostF64));
             match test {
                 "eq" | "neu" => (by_width!(EqualF32, EqualF64), false, test == "neu"),
@@ -283,8 +285,8 @@ impl Lowering<'_> {
                 _ => return None,
             }
         };
-        let inst = Inst::new(routine, Role::Compare(fused), &if swapped { [b, a] } else { [a, b] });
-        Some(self.push(Inst { immediates: [negated.into(), 0], ..inst }, Class::Flag))
+        let operands = if swapped { [Some(b), Some(a), None] } else { [Some(a), Some(b), None] };
+        Some(self.push(Inst { operands, immediates: [negated.into(), 0], ..inst }, Class::Flag))
     }
 
     pub fn comparison(&mut self, name: &str, modifiers: &mut Modifiers, operands: &[Operand]) -> Option<Category> {

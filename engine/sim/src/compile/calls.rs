@@ -58,13 +58,14 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// Besides being faster, it lets lanes that have taken a lock return while others still spin on it.
+    /// Besides being faster, it lets lanes that have taken a lock return while others still spin on it, and lanes
+    /// that made separate calls meet at a shuffle.
     fn should_inline(&self, function: FunctionId) -> bool {
         let Some(text) = self.program.definition(function).map(|definition| definition.syntax.body) else {
             return false;
         };
         let worth_it = text.len() <= LARGEST_INLINED && self.size <= INLINING_BUDGET
-            || self.size + text.len() / 16 <= 4 * INLINING_BUDGET && text.contains("atom.");
+            || self.size + text.len() / 16 <= 4 * INLINING_BUDGET && (text.contains("atom.") || text.contains("shfl."));
         worth_it
             && !self.trap_follows
             && self.bodies.len() < DEEPEST_INLINING

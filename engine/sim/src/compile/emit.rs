@@ -1,16 +1,22 @@
 //! Writes out the threaded code.
 
-use super::ir::{self, Exit, Function, Inst, Reg, Role};
+use super::ir::{self, Exit, Function, Inst, Reg, Register, Role};
 use super::liveness::Liveness;
 use super::slots::Slots;
 use super::{Block, BlockDetail, Code};
+use crate::exec::access::{Receive, Send};
+use crate::exec::collective::atomic;
 use crate::exec::control::{Barrier, Branch, Jump, Leave};
+use crate::exec::lanes::Class;
 use crate::exec::runs::{MEMOS, Memo};
 use crate::exec::step::{Op, Routine, Slot};
 use crate::exec::tally::Cost;
+use crate::native::Form;
 use crate::program::FunctionId;
 use crate::sites::{Site, Sites};
 use accscope_device::watch::InstructionId;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// The driver's compiler needs some registers for addresses, temporaries and loads in flight.
 fn estimate_registers(pressure: u32) -> u32 {
@@ -21,7 +27,7 @@ pub fn emit(mut function: Function, liveness: &Liveness, slots: &Slots, id: Func
     let base = sites.register(function.sites.clone());
     let global = |site: InstructionId| InstructionId(base + site.0);
     let typed = |reg: Reg| slots.of[reg.index()];
-    let (mut ops, mut blocks, mut details) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut ops, mut forms, mut blocks, mut details) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for number in 0..function.blocks.len() {
         let is_idle = |inst: &Inst| {
             matches!(inst.role, Role::Move)
@@ -33,6 +39,11 @@ pub fn emit(mut function: Function, liveness: &Liveness, slots: &Slots, id: Func
         share_runs(&mut block.insts, &function.sites, |reg| typed(reg).slot);
         let is_dead = |flag: Reg| after.iter().all(|reg| typed(reg).slot != typed(flag).slot);
         let last = terminator(block, |compared, flag| typed(compared).slot == typed(flag).slot && is_dead(flag));
+        for inst in &mut block.insts {
+            let exchange = resolve_exchange(inst, &function.registers, &function.sites, &function.exchanges);
+            forms.push(exchange.unwrap_or_else(|| form_of(inst, &function.registers, &function.sites)));
+        }
+        forms.push(form_of(&last, &function.registers, &function.sites));
         blocks
             .push(Block { first_op: ops.len() as u32, cost: Cost::new(block.counts.iter().sum(), block.load_rounds) });
         ops.extend(block.insts.iter().chain([&last]).map(|inst| {
@@ -69,6 +80,8 @@ pub fn emit(mut function: Function, liveness: &Liveness, slots: &Slots, id: Func
             .position(|detail| matches!(detail.exit, Exit::Return(_)))
             .map(|block| block as u32),
         ops,
+        forms,
+        native: Default::default(),
         blocks,
         details,
         variables: slots.variables,
@@ -78,10 +91,55 @@ pub fn emit(mut function: Function, liveness: &Liveness, slots: &Slots, id: Func
             .iter()
             .map(|&reg| liveness.at_start[0].contains(reg).then(|| typed(reg)))
             .collect(),
+        takes_turns: function.blocks.iter().any(takes_turns),
         stack_bytes: function.stack_bytes,
         shared_bytes: function.shared_bytes,
         registers: estimate_registers(slots.pressure),
     }
+}
+
+fn form_of(inst: &Inst, registers: &[Register], sites: &[Site]) -> Form {
+    match (inst.role, inst.operation, inst.site.map(|site| sites[site.0 as usize].width)) {
+        (Role::Move, ..) if inst.reads().all(|reg| registers[reg.index()].class != Class::Flag) => Form::Move,
+        (Role::Compare(_), Some(relation), _) => Form::Compare(relation),
+        (Role::Load, _, Some(width)) => Form::Load(width),
+        (Role::Store, _, Some(width)) => Form::Store(width),
+        (_, Some(operation), _) => Form::Arithmetic(operation),
+        _ => Form::Other,
+    }
+}
+
+fn takes_turns(block: &ir::Block) -> bool {
+    block.restartable
+        && block.insts.first().is_some_and(|inst| match inst.role {
+            Role::Atomic { .. } => inst.immediates[0] & atomic::ANY_ORDER == 0,
+            role => matches!(role, Role::Effect),
+        })
+}
+
+/// At every fork, GCC passes each live register through a fixed place in shared memory.
+fn resolve_exchange(
+    inst: &mut Inst,
+    registers: &[Register],
+    sites: &[Site],
+    exchanges: &BTreeMap<u64, Range<u32>>,
+) -> Option<Form> {
+    let (width, base) = (sites[inst.site?.0 as usize].width, registers[inst.operands[0]?.index()].constant?);
+    let address = base.wrapping_add_signed((inst.immediates[0] as i32).into());
+    let (start, place) = exchanges.range(..=address).next_back()?;
+    let offset = u32::try_from(address - start).ok()?.checked_add(place.start)?;
+    if offset.checked_add(width.into())? > place.end || !address.is_multiple_of(width.into()) {
+        return None;
+    }
+    let (routine, form) = match (inst.role, width) {
+        (Role::Load, 4) => (Routine::of::<Receive<u32>>(), Form::Receive(width)),
+        (Role::Load, 8) => (Routine::of::<Receive<u64>>(), Form::Receive(width)),
+        (Role::Store, 4) => (Routine::of::<Send<u32>>(), Form::Send(width)),
+        (Role::Store, 8) => (Routine::of::<Send<u64>>(), Form::Send(width)),
+        _ => return None,
+    };
+    (inst.routine, inst.immediates[1]) = (routine, offset);
+    Some(form)
 }
 
 /// Lets accesses of one width through an unchanged address register find their runs once.

@@ -2,8 +2,9 @@
 
 use super::ir::{Function, Inst, Reg, Register, Role};
 use super::operands::alu;
-use crate::exec::collective::Shuffle;
+use crate::exec::collective::{AcrossWarp, Shuffle, shuffle};
 use crate::exec::elementwise::Operation;
+use crate::exec::lanes::{Lane, WARP};
 use crate::exec::operations::*;
 use crate::exec::step::Routine;
 use rustc_hash::FxHashMap;
@@ -90,6 +91,47 @@ impl Earlier<'_> {
         is_alike.then(|| (Inst { routine: Routine::of::<Shuffle<u64>>(), operands, ..self.insts[low] }, [low, high]))
     }
 
+    /// Where an operand was first put, behind any moves: the instruction that reads it there, and as which operand.
+    fn first_use(&self, user: usize, operand: usize) -> (usize, usize) {
+        match self.sources[user][operand] {
+            Some(maker) if matches!(self.insts[maker].role, Role::Move) => self.first_use(maker, 0),
+            _ => (user, operand),
+        }
+    }
+
+    /// A reduction over the warp by butterflies that ends here. Also returns its shuffles.
+    fn across_warp<T: Lane, O: Operation<A = T, B = T, C = (), Result = T>>(
+        &self,
+        last: usize,
+    ) -> Option<(Inst, Vec<usize>)> {
+        let value = |(user, operand): (usize, usize)| (self.insts[user].operands[operand], self.sources[user][operand]);
+        let (mut shuffles, mut next, mut input) = (Vec::new(), Some(last), None);
+        for distance in (0..WARP.ilog2()).map(|power| 1 << power) {
+            let step = next.filter(|&step| self.insts[step].is::<O>())?;
+            let (at, (user, operand)) = [0, 1].into_iter().find_map(|side| {
+                let (at, own) = (self.maker(step, side)?, self.first_use(step, 1 - side));
+                let is_butterfly = matches!(self.insts[at].role, Role::Shuffle)
+                    && self.insts[at].immediates[0] == shuffle::BUTTERFLY
+                    && (self.constant(at, 1), self.constant(at, 2)) == (Some(distance), Some(WARP as u64 - 1));
+                (is_butterfly && value(self.first_use(at, 0)) == value(own)).then_some((at, own))
+            })?;
+            shuffles.push(at);
+            (next, input) = (self.sources[user][operand], self.operand(user, operand));
+        }
+        Some((Inst::new(Routine::if_wide::<AcrossWarp<O>>()?, Role::Effect, &[input?]), shuffles))
+    }
+
+    /// An instruction at which the lanes meet, and the shuffles that it stands for.
+    fn meeting(&self, at: usize) -> Option<(Inst, Vec<usize>)> {
+        macro_rules! across_warp {
+            ($($operation:ty),*) => { None$(.or_else(|| self.across_warp::<_, $operation>(at)))* };
+        }
+        if self.insts[at].is::<Pack>() {
+            return self.wide_shuffle(at).map(|(wide, halves)| (wide, halves.into()));
+        }
+        across_warp!(AddF64, MultiplyF64, MaximumF64, MinimumF64, AddF32, Add64, MaximumS64, MinimumS64)
+    }
+
     fn fused(&self, at: usize) -> Option<Inst> {
         match &self.insts[at] {
             inst if inst.is::<Add64>() => self.indexing(at),
@@ -115,10 +157,10 @@ pub fn fuse(function: &mut Function) {
                 registers: &function.registers,
             };
             let (mut fused, result) = (earlier.fused(at), block.insts[at].result);
-            if let Some((wide, halves)) = block.insts[at].is::<Pack>().then(|| earlier.wide_shuffle(at)).flatten() {
-                // The lanes now meet at the wide shuffle, so the halves can go if nothing else reads them.
-                halves.into_iter().for_each(|half| block.insts[half].role = Role::Carry);
-                fused = Some(wide);
+            if let Some((meeting, shuffles)) = block.needs_whole_warp.then(|| earlier.meeting(at)).flatten() {
+                // The lanes now meet here, so the shuffles can go if nothing else reads them.
+                shuffles.into_iter().for_each(|shuffle| block.insts[shuffle].role = Role::Carry);
+                fused = Some(meeting);
             }
             if let Some(fused) = fused {
                 (block.insts[at], sources[at]) = (Inst { result, ..fused }, sources_of(&fused));

@@ -1,6 +1,5 @@
 //! A function between lowering and emission: blocks of instructions on unlimited registers.
 
-use crate::exec::elementwise::Operation;
 use crate::exec::lanes::Class;
 use crate::exec::step::{Routine, Scalar};
 use crate::program::FunctionId;
@@ -8,6 +7,8 @@ use crate::sites::Site;
 use accscope_device::FaultKind;
 use accscope_device::watch::InstructionId;
 use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(pub u32);
@@ -111,7 +112,7 @@ impl Inst {
         }
     }
 
-    pub fn is<O: Operation>(&self) -> bool {
+    pub fn is<O: 'static>(&self) -> bool {
         self.operation == Some(TypeId::of::<O>())
     }
 
@@ -141,6 +142,10 @@ pub enum Exit<R = Reg> {
         threads: R,
         next: u32,
     },
+    /// The lanes have posted values, and wait for those that they name.
+    Shuffle {
+        next: u32,
+    },
     Call {
         callee: Callee<R>,
         arguments: Vec<R>,
@@ -157,7 +162,9 @@ impl<R: Copy> Exit<R> {
     pub fn targets_mut(&mut self) -> impl Iterator<Item = &mut u32> {
         match self {
             Self::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
-            Self::Jump(next) | Self::Barrier { next, .. } | Self::Call { next, .. } => [Some(next), None],
+            Self::Jump(next) | Self::Barrier { next, .. } | Self::Shuffle { next } | Self::Call { next, .. } => {
+                [Some(next), None]
+            }
             Self::Return(_) | Self::Finish | Self::Fault(_) => [None, None],
         }
         .into_iter()
@@ -167,7 +174,9 @@ impl<R: Copy> Exit<R> {
     pub fn targets(&self) -> impl Iterator<Item = usize> + use<R> {
         match *self {
             Self::Branch { taken, otherwise, .. } => [Some(taken), Some(otherwise)],
-            Self::Jump(next) | Self::Barrier { next, .. } | Self::Call { next, .. } => [Some(next), None],
+            Self::Jump(next) | Self::Barrier { next, .. } | Self::Shuffle { next } | Self::Call { next, .. } => {
+                [Some(next), None]
+            }
             Self::Return(_) | Self::Finish | Self::Fault(_) => [None, None],
         }
         .into_iter()
@@ -182,7 +191,7 @@ impl<R: Copy> Exit<R> {
             Self::Call { callee: Callee::Indirect(pointer), ref arguments, .. } => ([Some(pointer), None], arguments),
             Self::Call { ref arguments, .. } => ([None; 2], arguments),
             Self::Return(result) => ([result, None], &[]),
-            Self::Jump(_) | Self::Finish | Self::Fault(_) => ([None; 2], &[]),
+            Self::Jump(_) | Self::Shuffle { .. } | Self::Finish | Self::Fault(_) => ([None; 2], &[]),
         };
         named.into_iter().flatten().chain(listed.iter().copied())
     }
@@ -194,6 +203,7 @@ impl<R: Copy> Exit<R> {
     pub fn map<S>(&self, mut rename: impl FnMut(R) -> S) -> Exit<S> {
         match *self {
             Self::Jump(next) => Exit::Jump(next),
+            Self::Shuffle { next } => Exit::Shuffle { next },
             Self::Branch { flag, taken, otherwise } => Exit::Branch { flag: rename(flag), taken, otherwise },
             Self::Barrier { number, threads, next } => {
                 Exit::Barrier { number: rename(number), threads: rename(threads), next }
@@ -250,6 +260,8 @@ pub struct Function {
     pub sites: Vec<Site>,
     pub stack_bytes: u32,
     pub shared_bytes: u32,
+    /// Where GCC's own shared buffers lie in the gang's shared memory, by address.
+    pub exchanges: BTreeMap<u64, Range<u32>>,
 }
 
 impl Function {

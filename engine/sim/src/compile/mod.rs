@@ -5,7 +5,9 @@
 mod arithmetic;
 mod calls;
 mod conversion;
+mod divergence;
 mod emit;
+mod folding;
 mod fusion;
 mod ir;
 mod layout;
@@ -21,8 +23,10 @@ use crate::exec::Typed;
 use crate::exec::lanes::Value;
 use crate::exec::step::Op;
 use crate::exec::tally::Cost;
+use crate::native::{Form, Native};
 use crate::program::{Definition, FunctionId, Program};
 use accscope_device::watch::InstructionId;
+use std::sync::OnceLock;
 
 pub use ir::{Callee, Category, Counts};
 pub type Exit = ir::Exit<Typed>;
@@ -31,6 +35,10 @@ pub struct Code {
     /// The function's number.
     pub number: usize,
     pub ops: Vec<Op>,
+    /// By op.
+    pub forms: Vec<Form>,
+    /// Made when a lone lane has run here for a while.
+    pub native: OnceLock<Option<Native>>,
     pub blocks: Vec<Block>,
     pub details: Vec<BlockDetail>,
     /// The last block, if the function returns.
@@ -40,6 +48,8 @@ pub struct Code {
     pub constants: Vec<Value>,
     /// `None` for a parameter that is never read.
     pub parameters: Vec<Option<Typed>>,
+    /// It has instructions that wait for lower gangs.
+    pub takes_turns: bool,
     pub stack_bytes: u32,
     pub shared_bytes: u32,
     /// An estimate of what the driver's compiler would use.
@@ -68,9 +78,11 @@ pub struct BlockDetail {
 pub fn compile(program: &Program, id: FunctionId, definition: &Definition) -> Code {
     let mut function = lower::lower(program, id, definition);
     provenance::count_load_rounds(&mut function);
+    folding::decide_branches(&mut function);
     layout::arrange(&mut function);
     provenance::describe_accesses(&mut function);
     slots::propagate_constants(&mut function);
+    divergence::add_waiting_forms(&mut function);
     fusion::fuse(&mut function);
     let liveness = liveness::prune(&mut function);
     let slots = slots::assign(&function, &liveness);

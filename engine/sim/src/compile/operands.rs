@@ -95,8 +95,12 @@ impl Lowering<'_> {
 
     pub fn select(&mut self, flag: Reg, set: Reg, clear: Reg) -> Reg {
         let class = self.class(set);
-        let routine = if class == Class::Wide { Routine::of::<Select<u64>>() } else { Routine::of::<Select<u32>>() };
-        self.push(Inst::new(routine, Role::Carry, &[set, clear, flag]), class)
+        let (routine, operation) = match class {
+            Class::Wide => (Routine::of::<Select<u64>>(), Some(TypeId::of::<Select<u64>>())),
+            _ => (Routine::of::<Select<u32>>(), Some(TypeId::of::<Select<u32>>())),
+        };
+        let function = |set, clear, flag| if flag != 0 { set } else { clear };
+        self.push(Inst { operation, function, ..Inst::new(routine, Role::Carry, &[set, clear, flag]) }, class)
     }
 
     /// Between narrow and wide.
@@ -225,8 +229,11 @@ impl Lowering<'_> {
                     _ => self.program.resolve(self.body().definition.unit, name)?,
                 };
                 let region = match symbol {
-                    Symbol::Variable { address, bytes, kind } if !kind.is_global() => {
+                    Symbol::Variable { address, bytes, kind, offset } if !kind.is_global() => {
                         self.shared.insert(address, bytes);
+                        if kind == Kind::Exchange {
+                            self.function.exchanges.insert(address, offset..offset + bytes as u32);
+                        }
                         if kind == Kind::Shared { Region::Shared } else { Region::Exchange }
                     }
                     _ => Region::Unknown,

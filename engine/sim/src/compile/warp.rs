@@ -6,8 +6,10 @@ use super::movement::SCOPES;
 use super::operands::OR;
 use crate::exec::collective::{Ballot, Fence, Meet, Shuffle, ShuffleInRange, shuffle};
 use crate::exec::lanes::Class;
+use crate::exec::mailbox::Members;
 use crate::exec::step::Routine;
-use accscope_ptx::{Operand, Type};
+use accscope_ptx::{Literal, Operand, Type};
+use std::any::TypeId;
 
 const B32: Type = Type::Bits(32);
 
@@ -42,11 +44,15 @@ impl Lowering<'_> {
                 let mask = self.ballot(set);
                 self.write(to, mask, B32).map(|()| Category::Other)
             }
-            // The lanes that take part are those that run together, so the member mask has nothing to add.
             ("shfl" | "vote", _) => {
-                let operands = &operands[..operands.len().checked_sub(modifiers.take("sync").into())?];
+                let (operands, members) = operands.split_at(operands.len().checked_sub(modifiers.take("sync").into())?);
                 self.gather_warp();
-                if name == "shfl" { self.shuffle(modifiers, operands) } else { self.vote(modifiers, operands) }?;
+                // The lanes that vote are those that run together.
+                if name == "shfl" {
+                    self.shuffle(modifiers, operands, members)
+                } else {
+                    self.vote(modifiers, operands)
+                }?;
                 Some(Category::Shuffle)
             }
             _ => None,
@@ -61,7 +67,7 @@ impl Lowering<'_> {
         self.block().needs_whole_warp = true;
     }
 
-    fn shuffle(&mut self, modifiers: &mut Modifiers, operands: &[Operand]) -> Option<()> {
+    fn shuffle(&mut self, modifiers: &mut Modifiers, operands: &[Operand], members: &[Operand]) -> Option<()> {
         let [to, a, b, c] = operands else { return None };
         let mode = match modifiers.take_one(&["up", "down", "bfly", "idx"]).filter(|_| modifiers.take("b32"))? {
             "up" => shuffle::UP,
@@ -70,6 +76,9 @@ impl Lowering<'_> {
             _ => shuffle::INDEX,
         };
         let operands = [self.read(a, B32)?, self.read(b, B32)?, self.read(c, B32)?];
+        let members = self.read(members.first().unwrap_or(&Operand::Literal(Literal::Integer(0))), B32)?;
+        let naming = Inst::new(Routine::of::<Members>(), Role::Effect, &[members]);
+        self.block().insts.push(Inst { operation: Some(TypeId::of::<Members>()), ..naming });
         let inst = Inst { immediates: [mode, 0], ..Inst::new(Routine::of::<Shuffle<u32>>(), Role::Shuffle, &operands) };
         let value = self.push(inst, Class::Narrow);
         let &Operand::Pair(to, flag) = to else { return self.write(to, value, B32) };

@@ -6,7 +6,7 @@
 use super::context::Context;
 use super::lanes::{Lane, Value};
 use super::observe::{Shown, Where};
-use super::request::vector;
+use super::request::{contiguous, vector};
 use super::row::Row;
 use super::step::{Handler, Op, Outcome, Step};
 use super::traffic::Footprint;
@@ -43,12 +43,18 @@ pub struct Load<U>(PhantomData<U>);
 impl<U: Unit> Handler for Load<U> {
     #[inline(always)]
     fn quick(step: &mut Step) -> bool {
-        // SAFETY: `plain` checked the bounds and the alignment.
-        plain::<U, false>(step).map(|host| step.set(Value::uniform(unsafe { host.read() }.bits()))).is_some()
+        let Some(address) = common_address(step) else { return false };
+        let host = match step.context.streams.expecting(step.op, address) {
+            Some(stream) => stream.lease.admits_load(address, U::BYTES).then(|| stream.advance()),
+            None => plain::<U, false>(step.context, address),
+        };
+        // SAFETY: the stream or `plain` checked the bounds and the alignment.
+        host.map(|host| step.set(Value::uniform(unsafe { host.read() }.bits()))).is_some()
     }
 
     #[inline(always)]
     fn full(step: &mut Step) -> Outcome {
+        step.context.end_stream_of(step.op);
         let address = step.operand(0);
         if address.is_uniform() {
             let address = address.base.wrapping_add(displacement(step.op));
@@ -57,6 +63,9 @@ impl<U: Unit> Handler for Load<U> {
                 step.set(Value::uniform(unsafe { host.read() }.bits()));
                 return Ok(());
             }
+        } else if contiguous::<U, false>(step.context, step.op, address, step.target()) {
+            step.commit_any::<U::Register>(step.target());
+            return Ok(());
         }
         load_lanes::<U>(step)
     }
@@ -90,12 +99,21 @@ impl<U: Unit> Handler for Store<U> {
     #[inline(always)]
     fn quick(step: &mut Step) -> bool {
         let value = step.operand(1);
-        // SAFETY: `plain` checked the bounds and the alignment.
-        value.is_uniform() && plain::<U, true>(step).map(|host| unsafe { host.write(U::of(value.base)) }).is_some()
+        let Some(address) = common_address(step).filter(|_| value.is_uniform()) else { return false };
+        let host = match step.context.streams.expecting(step.op, address) {
+            Some(stream) => {
+                stream.lease.note_store(address, U::BYTES, U::of(value.base).bits());
+                Some(stream.advance())
+            }
+            None => plain::<U, true>(step.context, address),
+        };
+        // SAFETY: the stream or `plain` checked the bounds and the alignment.
+        host.map(|host| unsafe { host.write(U::of(value.base)) }).is_some()
     }
 
     #[inline(always)]
     fn full(step: &mut Step) -> Outcome {
+        step.context.end_stream_of(step.op);
         let (address, value) = (step.operand(0), step.operand(1));
         if address.stride | value.stride == 0 {
             let address = address.base.wrapping_add(displacement(step.op));
@@ -104,6 +122,8 @@ impl<U: Unit> Handler for Store<U> {
                 unsafe { host.write(U::of(value.base)) };
                 return Ok(());
             }
+        } else if value.is_varying() && contiguous::<U, true>(step.context, step.op, address, step.row(1)) {
+            return Ok(());
         }
         store_lanes::<U>(step)
     }
@@ -115,13 +135,58 @@ fn store_lanes<U: Unit>(step: &mut Step) -> Outcome {
     vector::<U, true>(step.context, step.op, addresses, values).map(drop)
 }
 
-/// The cases of `scalar` that need no call: the sector has been touched before, and the checker is not to be told.
 #[inline(always)]
-fn plain<U: Unit, const WRITE: bool>(step: &mut Step) -> Option<*mut U> {
-    let address =
-        Some(step.operand(0)).filter(|address| address.is_uniform())?.base.wrapping_add(displacement(step.op));
-    let (block, context) = (step.context.memory.block(address), &mut *step.context);
-    if context.observer.is_some() && block.kind.is_shown() {
+fn common_address(step: &Step) -> Option<u64> {
+    Some(step.operand(0)).filter(|address| address.is_uniform()).map(|it| it.base.wrapping_add(displacement(step.op)))
+}
+
+/// A [`Load`] from a fixed place in GCC's own shared buffers. The second immediate is its offset in the gang's.
+pub struct Receive<U>(PhantomData<U>);
+
+impl<U: Unit> Handler for Receive<U> {
+    #[inline(always)]
+    fn quick(step: &mut Step) -> bool {
+        // SAFETY: the compiler checked the bounds and the alignment.
+        step.set(Value::uniform(unsafe { exchange_place::<U>(step).read() }.bits()));
+        step.context.tally.shared_requests += step.context.active.warps;
+        true
+    }
+
+    fn full(_: &mut Step) -> Outcome {
+        Ok(())
+    }
+}
+
+/// A [`Store`] to such a place.
+pub struct Send<U>(PhantomData<U>);
+
+impl<U: Unit> Handler for Send<U> {
+    #[inline(always)]
+    fn quick(step: &mut Step) -> bool {
+        let value = step.operand(1);
+        if value.is_uniform() {
+            // SAFETY: the compiler checked the bounds and the alignment.
+            unsafe { exchange_place::<U>(step).write(U::of(value.base)) };
+            step.context.tally.shared_requests += step.context.active.warps;
+        }
+        value.is_uniform()
+    }
+
+    fn full(step: &mut Step) -> Outcome {
+        store_lanes::<U>(step)
+    }
+}
+
+#[inline(always)]
+fn exchange_place<U>(step: &Step) -> *mut U {
+    step.context.shared.wrapping_add(step.op.immediates[1] as usize).cast()
+}
+
+/// The cases of `scalar` that need no call: memory that the checker has no interest in, and no new sector.
+#[inline(always)]
+fn plain<U: Unit, const WRITE: bool>(context: &mut Context, address: u64) -> Option<*mut U> {
+    let block = context.memory.block(address);
+    if block.kind == Kind::Global || context.observer.is_some() && block.kind.is_shown() {
         return None;
     }
     let offset = block.admit(address, U::BYTES)?;
@@ -149,6 +214,7 @@ fn scalar<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, address: u
         // SAFETY: the block holds the offset.
         unsafe { context.tally.footprint.mark(&block, offset, WRITE) };
         context.show_scalar(op, address, value);
+        context.follow::<U, WRITE>(op, &block, address);
         return Some(block.host.wrapping_add(offset as usize).cast());
     }
     scalar_elsewhere::<U, WRITE>(context, op, address, value)

@@ -1,12 +1,13 @@
 //! Instructions in which lanes meet or learn who they are: shuffles, votes, atomics and special registers.
 
 use super::access::Unit;
+use super::elementwise::Operation;
 use super::lanes::{Lane, Mask, Value, WARP, WARPS, bits_of, from_words, lanes_of, warps_of, words};
 use super::observe::{Shown, Where};
 use super::row::{CHUNK, Warp};
 use super::step::{Handler, Outcome, Step};
 use crate::memory::LOCAL;
-use accscope_device::FaultKind;
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst, fence};
 
@@ -122,7 +123,7 @@ pub mod shuffle {
 
 /// <https://docs.nvidia.com/cuda/parallel-thread-execution/#data-movement-and-conversion-instructions-shfl-sync>
 #[inline(always)]
-fn source_lane(mode: u32, lane: usize, b: u32, c: u32) -> Option<usize> {
+pub fn source_lane(mode: u32, lane: usize, b: u32, c: u32) -> Option<usize> {
     let (lane, b, segment) = (lane as i32, b as i32 & 31, (c >> 8) as i32 & 31);
     let limit = lane & segment | c as i32 & 31 & !segment;
     let source = match mode {
@@ -142,15 +143,7 @@ fn butterfly<T: Lane, const DISTANCE: usize>(from: &Warp<T>, to: &Warp<T>) {
     }
 }
 
-/// A GPU can pair lanes that run different copies of a shuffle. The simulator cannot, and must not give a wrong sum.
-#[cold]
-fn check_partners(step: &mut Step, distance: usize) -> Outcome {
-    let mask = step.context.active.mask;
-    let Some(lane) = lanes_of(mask).find(|lane| mask >> (lane ^ distance) & 1 == 0) else { return Ok(()) };
-    let words = "the simulator lacks shuffles between lanes that have diverged";
-    Err(step.context.fail(FaultKind::Unsupported(words.into()), step.op.site, lane))
-}
-
+/// For whole warps.
 pub struct Shuffle<T>(PhantomData<T>);
 
 impl<T: Lane> Handler for Shuffle<T> {
@@ -160,9 +153,6 @@ impl<T: Lane> Handler for Shuffle<T> {
         let (value, b, c, mode) = (step.operand(0), step.operand(1), step.operand(2), step.op.immediates[0]);
         let (active, distance) = (step.context.active, b.base as usize % WARP);
         let whole_warps = b.is_uniform() && c == Value::uniform(31);
-        if whole_warps && mode == shuffle::BUTTERFLY && active.count != active.warps as usize * WARP {
-            check_partners(step, distance)?;
-        }
         if value.is_uniform() {
             step.set(value);
             return Ok(());
@@ -203,6 +193,37 @@ impl<T: Lane> Handler for Shuffle<T> {
                 let (b, c) = (step.lane(1, warp * WARP + lane), step.lane(2, warp * WARP + lane));
                 to[lane].set(twice[source_lane(mode, lane, b, c).unwrap_or(lane)]);
             }
+        }
+        step.commit::<T>(target);
+        Ok(())
+    }
+}
+
+/// Five butterfly shuffles by 16, 8, 4, 2 and 1, each followed by an operation that commutes, for whole warps.
+pub struct AcrossWarp<O>(PhantomData<O>);
+
+impl<T: Lane, O: Operation<A = T, B = T, C = (), Result = T>> Handler for AcrossWarp<O> {
+    #[inline(always)]
+    fn full(step: &mut Step) -> Outcome {
+        #[inline(always)]
+        fn halve<T: Lane, O: Operation<A = T, B = T, C = (), Result = T>, const HALF: usize>(from: &[T]) -> [T; HALF] {
+            let mut half = [T::default(); HALF];
+            for lane in 0..HALF {
+                half[lane] = O::apply_in_vector(from[lane], from[lane + HALF], ());
+            }
+            half
+        }
+        step.context.show_meeting();
+        let (from, target, active) = (step.source::<T>(0), step.target(), step.context.active);
+        for warp in active.warp_range() {
+            let lanes = from.warp(warp).each_ref().map(Cell::get);
+            let eight = halve::<T, O, 8>(&halve::<T, O, 16>(lanes.as_flattened()));
+            let [total] = halve::<T, O, 1>(&halve::<T, O, 2>(&halve::<T, O, 4>(&eight)));
+            if active.count == WARP {
+                step.set(Value::uniform(total.bits()));
+                return Ok(());
+            }
+            target.warps::<T>()[warp % WARPS].iter().for_each(|chunk| chunk.set([total; CHUNK]));
         }
         step.commit::<T>(target);
         Ok(())

@@ -1,10 +1,12 @@
 //! What an instruction can reach while it runs.
 
 use super::lanes::{Active, Mask};
+use super::mailbox::Mailbox;
 use super::paths::Registers;
 use super::row::Row;
 use super::runs::Memos;
 use super::step::{Flow, Op};
+use super::streams::Streams;
 use super::tally::Tally;
 use crate::launch::Running;
 use crate::memory::{Block, Kind, Memory};
@@ -17,6 +19,7 @@ pub struct Spare {
     pub operands: [Row; 3],
     result: Row,
     addresses: Row,
+    pub offsets: Row,
     /// Addresses as the checker sees them.
     pub shown: Row,
     pub runs: Memos,
@@ -53,6 +56,8 @@ pub struct Context<'a, 'w> {
     pub memory: &'a Memory,
     pub launch: &'a Running<'a>,
     pub tally: &'a mut Tally,
+    pub mailbox: &'a mut Mailbox,
+    pub streams: &'a mut Streams,
     pub observer: Option<&'a mut (dyn Observer + 'w)>,
     /// The innermost call with a source line, outside the running function.
     pub caller: Option<InstructionId>,

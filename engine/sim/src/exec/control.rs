@@ -70,7 +70,9 @@ impl Terminator for Barrier {
         context.observer.is_none().then_some(Flow(step.op.immediates[0]))
     }
 
+    #[inline(always)]
     fn full(step: &mut Step) -> Flow {
+        step.context.end_streams();
         if let Some(observer) = step.context.observer.as_deref_mut() {
             observer.barrier();
         }

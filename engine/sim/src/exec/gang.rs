@@ -3,6 +3,7 @@
 use super::context::{Place, Spare, Stop};
 use super::group::{Group, Pause, Surroundings};
 use super::lanes::{GROUP, WARP, bits_of, warps_of};
+use super::streams::Streams;
 use super::tally::{Tally, Visits};
 use crate::launch::Running;
 use accscope_device::watch::Observer;
@@ -14,6 +15,7 @@ pub struct Bench {
     pub tally: Tally,
     pub visits: Visits,
     pub spare: Spare,
+    pub streams: Streams,
 }
 
 pub enum Ending {

@@ -62,18 +62,22 @@ pub struct Active {
     pub last: usize,
     pub count: usize,
     pub warps: u64,
+    /// One bit for each of those warps.
+    pub warp_set: usize,
 }
 
 impl Active {
     /// `mask` is not empty.
     #[inline(always)]
     pub fn new(mask: Mask) -> Self {
+        let [a, b, c, d] = words(mask).map(|word| (u64::from(word) + u64::from(u32::MAX)) >> u32::BITS);
         Self {
             mask,
             first: mask.trailing_zeros() as usize % GROUP,
             last: mask.ilog2() as usize,
             count: mask.count_ones() as usize,
-            warps: words(mask).iter().map(|&word| u64::from(word != 0)).sum(),
+            warps: a + b + c + d,
+            warp_set: (a + 2 * b + 4 * c + 8 * d) as usize,
         }
     }
 

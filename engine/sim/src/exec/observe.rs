@@ -1,8 +1,8 @@
 //! Shows accesses to the checker, in its terms.
 
 use super::context::Context;
-use super::lanes::{Mask, Value, WARP, lanes_of};
-use super::row::{Row, spread_out_of_line};
+use super::lanes::{Mask, Value, WARP, bits_of, warps_of};
+use super::row::Row;
 use super::step::{Op, Step};
 use crate::memory::{Block, Kind, LOCAL};
 use accscope_device::watch::{Access, InstructionId, Lanes, Space, Values};
@@ -12,6 +12,8 @@ use accscope_device::watch::{Access, InstructionId, Lanes, Space, Values};
 pub enum Where<'a> {
     Affine(Value),
     Scattered(&'a Row),
+    /// With the least and the greatest.
+    Bounded(&'a Row, u64, u64),
 }
 
 impl<'a> Where<'a> {
@@ -22,10 +24,11 @@ impl<'a> Where<'a> {
         if value.is_varying() { Self::Scattered(step.row(0)) } else { Self::Affine(value) }
     }
 
+    #[inline(always)]
     fn at(&self, lane: usize) -> u64 {
         match self {
             Self::Affine(value) => value.at(lane),
-            Self::Scattered(row) => row.lanes::<u64>()[lane].get(),
+            Self::Scattered(row) | Self::Bounded(row, ..) => row.lanes::<u64>()[lane].get(),
         }
     }
 }
@@ -49,9 +52,20 @@ impl Context<'_, '_> {
     pub fn show_scalar(&mut self, op: &Op, address: u64, value: u64) {
         let (caller, thread) = (self.caller_of(op), self.place.first_thread);
         let lanes = Lanes::Run { first: self.active.first as u32, count: self.active.count as u32, address, stride: 0 };
-        if let Some(observer) = self.observer.as_deref_mut() {
-            let (instruction, space, values) = (op.site, Space::Global, Values::Same(value));
-            observer.access(&Access { instruction, caller, space, thread, lanes, values });
+        self.tell(&Access {
+            instruction: op.site,
+            caller,
+            space: Space::Global,
+            thread,
+            lanes,
+            values: Values::Same(value),
+        });
+    }
+
+    #[inline(always)]
+    fn tell(&mut self, access: &Access) {
+        if self.observer.as_deref_mut().is_some_and(|observer| !observer.access(access)) {
+            self.end_streams();
         }
     }
 
@@ -78,12 +92,13 @@ impl Context<'_, '_> {
                 let address = value.at(first as usize).wrapping_sub(origin);
                 Lanes::Run { first, count, address, stride: value.stride as i64 }
             }
-            // SAFETY: the observer cannot reach the registers, so nothing writes them during the call.
-            Where::Scattered(row) if origin == 0 => Lanes::Scattered { mask, addresses: unsafe { row.frozen() } },
             _ => {
-                rebase(addresses, at, origin, mask);
-                // SAFETY: as above.
-                Lanes::Scattered { mask, addresses: unsafe { addresses.frozen() } }
+                let (row, lowest, highest) = match at {
+                    Where::Bounded(row, lowest, highest) if origin == 0 => (row, lowest, highest),
+                    _ => rebase(addresses, at, origin, mask),
+                };
+                // SAFETY: the observer cannot reach the registers, so nothing writes them during the call.
+                Lanes::Scattered { mask, addresses: unsafe { row.frozen() }, lowest, highest }
             }
         };
         // SAFETY: as above.
@@ -94,18 +109,17 @@ impl Context<'_, '_> {
                 Shown::Wide(row) => Values::Wide(row.frozen()),
             }
         };
-        if let Some(observer) = self.observer.as_deref_mut() {
-            observer.access(&Access { instruction: op.site, caller, space, thread, lanes, values });
-        }
+        self.tell(&Access { instruction: op.site, caller, space, thread, lanes, values });
     }
 
     /// The lanes of a warp have met. That orders a whole worker where it is a single warp.
     #[inline(always)]
     pub fn show_meeting(&mut self) {
-        if let Some(observer) = self.observer.as_deref_mut()
-            && self.launch.schedule.vector_length as usize == WARP
-        {
-            observer.worker_barrier(self.place.first_thread / WARP as u32);
+        if self.observer.is_some() && self.launch.schedule.vector_length as usize == WARP {
+            self.end_streams();
+            self.observer
+                .iter_mut()
+                .for_each(|observer| observer.worker_barrier(self.place.first_thread / WARP as u32));
         }
     }
 
@@ -117,12 +131,16 @@ impl Context<'_, '_> {
     }
 }
 
+/// Also returns the least and the greatest.
 #[inline(never)]
-fn rebase(to: &Row, at: Where, origin: u64, mask: Mask) {
-    match at {
-        Where::Affine(value) => {
-            spread_out_of_line(to, Value { base: value.base.wrapping_sub(origin), ..value }, mask, 8)
+fn rebase<'r>(to: &'r Row, at: Where, origin: u64, mask: Mask) -> (&'r Row, u64, u64) {
+    let (mut lowest, mut highest) = (u64::MAX, 0);
+    for (warp, word) in warps_of(mask) {
+        for lane in bits_of(word).map(|lane| warp * WARP + lane) {
+            let address = at.at(lane).wrapping_sub(origin);
+            to.lanes()[lane].set(address);
+            (lowest, highest) = (lowest.min(address), highest.max(address));
         }
-        Where::Scattered(_) => lanes_of(mask).for_each(|lane| to.lanes()[lane].set(at.at(lane).wrapping_sub(origin))),
     }
+    (to, lowest, highest)
 }

@@ -3,7 +3,7 @@
 //! run together, and only becomes a vector where paths with different values meet.
 
 use super::lanes::{Class, Lane, Mask, Value, lanes_of};
-use super::row::{Row, Source, blend_out_of_line, vectorised};
+use super::row::{Row, Source, blend_out_of_line, spread_out_of_line, vectorised};
 use super::step::Slot;
 use crate::compile::Code;
 use std::cell::Cell;
@@ -72,6 +72,7 @@ impl Registers {
     }
 
     /// A single lane runs on scalars alone.
+    #[inline(always)]
     pub fn narrow_to(&self, lane: usize, live: &[Typed]) {
         for &live in live {
             let cell = &self.values[live.slot.index()];
@@ -97,74 +98,97 @@ pub struct Cursor {
     pub barrier: Option<u8>,
 }
 
+#[derive(Default)]
 struct Path {
     at: Cursor,
-    /// In the order of the block's live registers.
+    /// In the order of the block's live registers, and perhaps longer.
     saved: Vec<Value>,
 }
 
 /// The paths that wait in one frame, lowest block last.
 #[derive(Default)]
 pub struct Paths {
-    waiting: Vec<Path>,
-    spare: Vec<Vec<Value>>,
+    /// The first `count` wait. The others keep their memory for later.
+    all: Vec<Path>,
+    count: usize,
+}
+
+#[inline(always)]
+fn is_in_row(value: Value, live: &Typed) -> bool {
+    value.is_varying() && live.class != Class::Flag
 }
 
 impl Paths {
+    #[inline(always)]
     pub fn cursors(&self) -> impl DoubleEndedIterator<Item = &Cursor> + ExactSizeIterator {
-        self.waiting.iter().map(|path| &path.at)
+        self.all[..self.count].iter().map(|path| &path.at)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.waiting.is_empty()
+        self.count == 0
     }
 
     /// Forgets what a fault left behind.
     pub fn clear(&mut self, registers: &Registers) {
-        if !self.is_empty() {
-            self.waiting.clear();
+        if std::mem::take(&mut self.count) != 0 {
             registers.held.iter().for_each(|held| held.set(0));
         }
     }
 
     pub fn release(&mut self, barrier: u8) {
-        self.waiting.iter_mut().for_each(|path| _ = path.at.barrier.take_if(|number| *number == barrier));
+        self.all[..self.count].iter_mut().for_each(|path| _ = path.at.barrier.take_if(|number| *number == barrier));
     }
 
     /// Sets running lanes aside, with any that wait at the same place.
+    #[inline(always)]
     pub fn park(&mut self, at: Cursor, code: &Code, registers: &Registers, spare: &Row) {
         let live = &code.details[at.block as usize].live;
-        if let Some(path) =
-            self.waiting.iter_mut().rfind(|path| (path.at.block, path.at.barrier) == (at.block, at.barrier))
-        {
+        let mut waiting = self.all[..self.count].iter_mut();
+        if let Some(path) = waiting.rfind(|path| (path.at.block, path.at.barrier) == (at.block, at.barrier)) {
             for (saved, &live) in path.saved.iter_mut().zip(live) {
                 let running = registers.values[live.slot.index()].get();
                 if running != *saved {
-                    *saved = merge(live, [(*saved, path.at.mask), (running, at.mask)], registers, spare);
+                    let merged = merge(live, [(*saved, path.at.mask), (running, at.mask)], registers, spare);
+                    let holds_now = is_in_row(merged, &live) && !saved.is_varying();
+                    registers.held[live.slot.index()].update(|held| held + u32::from(holds_now));
+                    *saved = merged;
                 }
             }
             path.at.mask |= at.mask;
             return;
         }
-        let mut saved = self.spare.pop().unwrap_or_default();
-        saved.clear();
-        saved.extend(live.iter().map(|live| {
+        if self.count == self.all.len() {
+            self.all.push(Path::default());
+        }
+        let path = &mut self.all[self.count];
+        if path.saved.len() < live.len() {
+            path.saved.resize(live.len(), Value::default());
+        }
+        path.at = at;
+        for (saved, live) in path.saved.iter_mut().zip(live) {
             let value = registers.values[live.slot.index()].get();
-            if value.is_varying() && live.class != Class::Flag {
+            if is_in_row(value, live) {
                 registers.held[live.slot.index()].update(|held| held + 1);
             }
-            value
-        }));
-        let position = self.waiting.iter().rposition(|path| path.at.block > at.block).map_or(0, |above| above + 1);
-        self.waiting.insert(position, Path { at, saved });
+            *saved = value;
+        }
+        let mut position = self.count;
+        while position > 0 && self.all[position - 1].at.block <= at.block {
+            self.all.swap(position - 1, position);
+            position -= 1;
+        }
+        self.count += 1;
     }
 
     /// Makes a waiting path the running one.
+    #[inline(always)]
     pub fn resume(&mut self, index: usize, code: &Code, registers: &Registers) -> Cursor {
-        let Path { at, saved } = self.waiting.remove(index);
+        self.count -= 1;
+        (index..self.count).for_each(|index| self.all.swap(index, index + 1));
+        let Path { at, saved } = &self.all[self.count];
         let live = &code.details[at.block as usize].live;
         for (&value, live) in saved.iter().zip(live) {
-            if value.is_varying() && live.class != Class::Flag {
+            if is_in_row(value, live) {
                 registers.held[live.slot.index()].update(|held| held - 1);
             }
             registers.values[live.slot.index()].set(value);
@@ -172,8 +196,25 @@ impl Paths {
         if at.mask.is_power_of_two() {
             registers.narrow_to(at.mask.trailing_zeros() as usize, live);
         }
-        self.spare.push(saved);
-        at
+        *at
+    }
+
+    /// If the lowest path waits at this block and is free to go, it joins the running lanes. Returns its own.
+    #[inline(always)]
+    pub fn join(&mut self, block: u32, mask: Mask, code: &Code, registers: &Registers, spare: &Row) -> Mask {
+        let is_here = |path: &&Path| path.at.block == block && path.at.barrier.is_none();
+        let Some(Path { at, saved }) = self.all[..self.count].last().filter(is_here) else { return 0 };
+        for (&saved, live) in saved.iter().zip(&code.details[block as usize].live) {
+            let running = &registers.values[live.slot.index()];
+            if running.get().base != saved.base || running.get().stride != saved.stride {
+                running.set(merge(*live, [(saved, at.mask), (running.get(), mask)], registers, spare));
+            }
+            if is_in_row(saved, live) {
+                registers.held[live.slot.index()].update(|held| held - 1);
+            }
+        }
+        self.count -= 1;
+        at.mask
     }
 }
 
@@ -184,10 +225,11 @@ fn merge(live: Typed, sides: [(Value, Mask); 2], registers: &Registers, spare: &
     if live.class == Class::Flag {
         return Value::flags(waiting.mask() & waiting_mask | running.mask() & running_mask);
     }
-    if !waiting.is_varying() && !running.is_varying() {
+    let both_regular = !waiting.is_varying() && !running.is_varying();
+    if both_regular {
         let agree = |mask: Mask| {
             let lane = mask.trailing_zeros() as usize;
-            mask.is_power_of_two() && live.class.truncate(waiting.at(lane) ^ running.at(lane)) == 0
+            mask & (mask - 1) == 0 && live.class.truncate(waiting.at(lane) ^ running.at(lane)) == 0
         };
         if agree(running_mask) {
             return waiting;
@@ -195,11 +237,13 @@ fn merge(live: Typed, sides: [(Value, Mask); 2], registers: &Registers, spare: &
             return running;
         }
     }
-    if !waiting.is_varying() {
-        registers.held[live.slot.index()].update(|held| held + 1);
-    }
     let row = &registers.rows[live.slot.index()];
-    for (value, mask) in sides.into_iter().filter(|(value, _)| !value.is_varying()) {
+    // With nothing in the row to keep, the first side can fill whole warps.
+    let is_free = both_regular && registers.held[live.slot.index()].get() == 0;
+    if is_free {
+        spread_out_of_line(row, waiting, waiting_mask, if live.class == Class::Wide { 8 } else { 4 });
+    }
+    for &(value, mask) in sides[usize::from(is_free)..].iter().filter(|(value, _)| !value.is_varying()) {
         if live.class == Class::Wide {
             fill::<u64>(row, value, mask, spare)
         } else {
@@ -209,6 +253,7 @@ fn merge(live: Typed, sides: [(Value, Mask); 2], registers: &Registers, spare: &
     Value::VARYING
 }
 
+#[inline(always)]
 fn fill<T: Lane>(row: &Row, value: Value, mask: Mask, spare: &Row) {
     if mask & (mask - 1) == 0 {
         let lane = mask.trailing_zeros() as usize;

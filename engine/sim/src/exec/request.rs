@@ -2,7 +2,8 @@
 
 use super::access::{Unit, displacement};
 use super::context::Context;
-use super::lanes::{GROUP, Lane, Mask, Value, WARP, WARPS, first_lanes, from_words, lanes_of, warps_of};
+use super::gather::find_offsets;
+use super::lanes::{GROUP, Lane, Mask, Value, WARP, WARPS, bits_of, first_lanes, from_words, lanes_of, warps_of};
 use super::observe::{Shown, Where};
 use super::row::{Row, lanes_where, prefetch, spread_out_of_line, vectorised};
 use super::runs::{Memo, Run};
@@ -32,25 +33,37 @@ pub fn vector<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, at: Wh
     )
 }
 
+/// Serves neighbouring elements of one global block, which is the commonest request, or does nothing.
+#[inline(always)]
+pub fn contiguous<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, at: Value, data: &Row) -> bool {
+    let active = &context.active;
+    let run = Run { lane: active.first, lanes: active.count, address: at.at(active.first) };
+    at.stride == U::BYTES
+        && active.is_dense()
+        && Request::<U, WRITE> { context, op, data, unit: PhantomData }.runs(&[run])
+}
+
 impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
     #[inline(always)]
     fn serve(&mut self, at: Where) -> Result<bool, Flow> {
         let (active, spare) = (self.context.active, self.context.spare_addresses());
         let displacement = displacement(self.op);
         match at {
-            Where::Affine(value) => {
-                let run = Run { lane: active.first, lanes: active.count, address: value.at(active.first) };
-                let value = Value { base: value.base.wrapping_add(displacement), ..value };
+            Where::Affine(unmoved) => {
+                let value = Value { base: unmoved.base.wrapping_add(displacement), ..unmoved };
                 if value.is_uniform() && self.stack_row(value.base) {
                     return Ok(true);
-                } else if value.stride == U::BYTES && active.is_dense() && self.runs(&[run]) {
+                } else if WRITE && contiguous::<U, WRITE>(self.context, self.op, unmoved, self.data) {
                     return Ok(false);
                 }
                 spread_out_of_line(spare, value, active.mask, 8);
             }
-            Where::Scattered(row) => {
+            Where::Scattered(row) | Where::Bounded(row, ..) => {
                 let runs = Memo(self.op.immediates[1]).runs(&self.context.spare.runs, row, active.mask, U::BYTES);
                 if !runs.is_empty() && self.runs(&runs) {
+                    return Ok(false);
+                }
+                if displacement == 0 && self.within_block(row, at) {
                     return Ok(false);
                 }
                 // A copy, also because a load may overwrite its own address register.
@@ -62,7 +75,59 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
                 }
             }
         }
-        self.lanes(spare, at).map(|()| false)
+        let at = match at {
+            Where::Affine(value) => Where::Affine(Value { base: value.base.wrapping_add(displacement), ..value }),
+            _ => Where::Scattered(spare),
+        };
+        if self.within_block(spare, at) { Ok(false) } else { self.lanes(spare, at).map(|()| false) }
+    }
+
+    #[inline(never)]
+    fn within_block(&mut self, addresses: &Row, at: Where) -> bool {
+        self.context.active.count > FEW_LANES
+            && vectorised(
+                #[inline(always)]
+                || self.serve_within_block(addresses, at),
+            )
+    }
+
+    /// Serves lanes that are all in one global block, or does nothing.
+    #[inline(always)]
+    fn serve_within_block(&mut self, addresses: &Row, at: Where) -> bool {
+        let (active, spare) = (self.context.active, self.context.spare);
+        let block = self.context.block(addresses.lanes()[active.first].get(), WRITE);
+        if !block.kind.is_global() {
+            return false;
+        }
+        let Some((lowest, highest)) = find_offsets(addresses, &active, &block, U::BYTES, &spare.offsets, &spare.shown)
+        else {
+            return false;
+        };
+        let at = match at {
+            Where::Affine(_) if active.is_dense() => at,
+            _ => Where::Bounded(addresses, block.start + u64::from(lowest), block.start + u64::from(highest)),
+        };
+        self.show(&block, active.mask, at);
+        let (offsets, tally) = (spare.offsets.lanes::<u32>(), &mut *self.context.tally);
+        tally.traffic[usize::from(WRITE)].at_offsets(&spare.offsets, active.mask, U::BYTES);
+        // SAFETY: `find_offsets` checked the bounds and the alignment of every lane of the active warps.
+        unsafe {
+            let is_marked = Footprint::is_short_and_marked(&block, lowest.into(), highest.into(), WRITE);
+            for (warp, word) in warps_of(active.mask) {
+                let offsets = &offsets[warp * WARP..][..WARP];
+                let host = |lane: usize| block.host.add(offsets[lane].get() as usize).cast();
+                if WRITE && word != u32::MAX {
+                    bits_of(word).for_each(|lane| self.transfer(warp * WARP + lane, host(lane)));
+                } else {
+                    (0..WARP).for_each(|lane| self.transfer(warp * WARP + lane, host(lane)));
+                }
+                let offsets = || offsets.iter().map(|offset| u64::from(offset.get()));
+                if !is_marked && !offsets().all(|offset| Footprint::is_marked(&block, offset, WRITE)) {
+                    self.context.tally.footprint.mark_all(&block, offsets().map(|offset| block.start + offset), WRITE);
+                }
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -161,12 +226,6 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
     #[inline(always)]
     fn lanes(&mut self, addresses: &Row, at: Where) -> Outcome {
         let cells = addresses.lanes::<u64>();
-        let at = match at {
-            Where::Affine(value) => {
-                Where::Affine(Value { base: value.base.wrapping_add(displacement(self.op)), ..value })
-            }
-            Where::Scattered(_) => Where::Scattered(addresses),
-        };
         let (mut left, mut global, mut shared, mut local) = (self.context.active.mask, 0, 0, 0);
         while left != 0 {
             let first = left.trailing_zeros() as usize;

@@ -37,12 +37,12 @@ impl Row {
         unsafe { &*self.lanes.as_ptr().cast() }
     }
 
-    /// A warp's wide lanes, and for each the lane before it. For lane 0 of the row that is meaningless.
+    /// A warp's lanes, and for each the lane before it. For lane 0 of the row that is meaningless.
     #[inline(always)]
-    pub fn with_neighbours(&self, warp: usize) -> (&[Cell<u64>; WARP], &[Cell<u64>; WARP]) {
+    pub fn with_neighbours<T: Lane>(&self, warp: usize) -> (&[Cell<T>; WARP], &[Cell<T>; WARP]) {
         // SAFETY: the row is its lead and then its lanes, all words in cells.
         unsafe {
-            let own = std::ptr::from_ref(self).cast::<Cell<u64>>().add(LEAD + warp % WARPS * WARP);
+            let own = std::ptr::from_ref(self).cast::<Cell<u64>>().add(LEAD).cast::<Cell<T>>().add(warp % WARPS * WARP);
             (&*own.cast(), &*own.sub(1).cast())
         }
     }
@@ -79,6 +79,9 @@ impl Row {
 
 #[inline(always)]
 fn spread_warp<T: Lane>(to: &Warp<T>, value: Value, warp: usize) {
+    if value.is_uniform() {
+        return to.iter().for_each(|chunk| chunk.set([T::of(value.base); CHUNK]));
+    }
     // SAFETY: the same lanes, as cells of their own.
     let lanes: &[Cell<T>; WARP] = unsafe { &*std::ptr::from_ref(to).cast() };
     let mut next = T::of(value.at(warp * WARP));

@@ -48,7 +48,7 @@ fn find(addresses: &Row, mask: Mask, width: u64, runs: &mut Vec<Run>) -> Option<
     let followers = mask & mask << 1;
     let (mut breaks, mut count) = ([0; WARPS], 0);
     for (warp, word) in warps_of(followers) {
-        let (own, before) = addresses.with_neighbours(warp);
+        let (own, before) = addresses.with_neighbours::<u64>(warp);
         breaks[warp] = word
             & lanes_where(
                 #[inline(always)]

@@ -9,11 +9,16 @@ use std::sync::Arc;
 
 /// Instructions and load rounds in one word, so that a block adds both at once.
 #[derive(Clone, Copy, Default)]
+#[repr(transparent)]
 pub struct Cost(u64);
 
 impl Cost {
     pub fn new(instructions: u32, load_rounds: u32) -> Self {
         Self(u64::from(load_rounds) << 32 | u64::from(instructions))
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0
     }
 
     pub fn instructions(self) -> u32 {
@@ -124,5 +129,6 @@ impl Tally {
         work.longest_instructions = work.longest_instructions.max(tally.longest_instructions);
         work.longest_load_rounds = work.longest_load_rounds.max(tally.longest_load_rounds);
         self.footprint = tally.footprint;
+        self.footprint.sectors = [0; 2];
     }
 }

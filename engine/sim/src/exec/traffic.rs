@@ -42,22 +42,57 @@ impl Traffic {
         let (mut warp, mut previous) = (usize::MAX, 0);
         let (mut requests, mut sectors, mut lines, mut bytes) = (0, 0, 0, 0);
         for run in runs {
-            let (mut lane, end, mut first) = (run.lane, run.lane + run.lanes, run.address.wrapping_add(displacement));
-            while lane < end {
-                let lanes = (WARP - lane % WARP).min(end - lane);
-                let last = first + lanes as u64 * width - 1;
-                let is_new_warp = lane / WARP != warp;
-                requests += u64::from(is_new_warp);
-                sectors += last / SECTOR - first / SECTOR + u64::from(is_new_warp | (first ^ previous >= SECTOR));
-                lines += last / LINE - first / LINE + u64::from(is_new_warp | (first ^ previous >= LINE));
-                (warp, lane, first, previous) = (lane / WARP, lane + lanes, last + 1, last);
-            }
+            let (first, last_warp) = (run.address.wrapping_add(displacement), (run.lane + run.lanes - 1) / WARP);
+            let (last, is_new_warp) = (first + run.lanes as u64 * width - 1, run.lane / WARP != warp);
+            // A sector or a line is asked for twice where a new warp starts inside it.
+            let (starts, second) =
+                ((last_warp - run.lane / WARP) as u64, first + (WARP - run.lane % WARP) as u64 * width);
+            let split = |unit: u64| match (WARP as u64 * width).is_multiple_of(unit) {
+                true => starts * u64::from(!second.is_multiple_of(unit)),
+                false => {
+                    (0..starts).filter(|n| !(second + n * WARP as u64 * width).is_multiple_of(unit)).count() as u64
+                }
+            };
+            let count =
+                |unit| last / unit - first / unit + u64::from(is_new_warp | (first ^ previous >= unit)) + split(unit);
+            requests += starts + u64::from(is_new_warp);
+            (sectors, lines) = (sectors + count(SECTOR), lines + count(LINE));
+            (warp, previous) = (last_warp, last);
             bytes += run.lanes as u64 * width;
         }
         self.requests += requests;
         self.sectors += sectors;
         self.lines += lines;
         self.bytes += bytes;
+    }
+
+    /// `offsets` is narrow, and its idle lanes repeat active ones.
+    #[inline(always)]
+    pub fn at_offsets(&mut self, offsets: &Row, mask: Mask, width: u64) {
+        for (warp, word) in warps_of(mask) {
+            let ((own, before), followers) = (offsets.with_neighbours::<u32>(warp), word & word << 1);
+            let differing = |unit: u64| {
+                lanes_where(
+                    #[inline(always)]
+                    |lane| (own[lane].get() ^ before[lane].get()) / unit as u32 != 0,
+                )
+            };
+            let descents = lanes_where(
+                #[inline(always)]
+                |lane| own[lane].get() < before[lane].get(),
+            );
+            let (sectors, lines) = if (word & !followers).is_power_of_two() && descents & followers == 0 {
+                let count = |differing: u32| 1 + u64::from((followers & differing).count_ones());
+                (count(differing(SECTOR)), count(differing(LINE)))
+            } else {
+                distinct_nearby(std::array::from_fn(|lane| own[lane].get() / SECTOR as u32))
+            };
+            let is_broadcast = sectors == 1 && differing(1) <= 1;
+            self.requests += 1;
+            self.sectors += sectors;
+            self.lines += lines;
+            self.bytes += if is_broadcast { width } else { u64::from(word.count_ones()) * width };
+        }
     }
 
     #[inline(never)]
@@ -74,7 +109,7 @@ impl Traffic {
 
     #[inline(always)]
     fn request(&mut self, addresses: &Row, warp: usize, word: u32, width: u64) {
-        let (own, before) = addresses.with_neighbours(warp);
+        let (own, before) = addresses.with_neighbours::<u64>(warp);
         let followers = word & word << 1;
         let is_dense = (word & !followers).is_power_of_two();
         let changes = |unit: u64| {
@@ -192,6 +227,24 @@ impl Footprint {
         word.load(Relaxed) >> (offset / SECTOR % 64) & 1 != 0
     }
 
+    /// Whether every sector from one offset to another is marked. False if looking would take long.
+    ///
+    /// # Safety
+    /// As for `mark`, for both offsets.
+    #[inline(always)]
+    pub unsafe fn is_short_and_marked(block: &Block, first: u64, last: u64, write: bool) -> bool {
+        const MOST_WORDS: u64 = 128;
+        let (first, last) = (first / SECTOR, last / SECTOR);
+        let is_full = |index: u64| {
+            let below = if index == first / 64 { !(u64::MAX << (first % 64)) } else { 0 };
+            let above = if index == last / 64 { !(u64::MAX >> (63 - last % 64)) } else { 0 };
+            // SAFETY: a block has two words for every 64 sectors.
+            unsafe { &*block.marks.add(2 * index as usize + usize::from(write)) }.load(Relaxed) | below | above
+                == u64::MAX
+        };
+        last / 64 - first / 64 < MOST_WORDS && (first / 64..last / 64 + 1).all(is_full)
+    }
+
     /// Returns whether the range's last sector is new to the launch.
     ///
     /// # Safety
@@ -234,10 +287,11 @@ impl Footprint {
         self.touched.iter().copied()
     }
 
+    /// Once every gang has ended. The counts stay.
+    ///
     /// # Safety
     /// The storage of every block that was marked is still there.
     pub unsafe fn clear(&mut self) {
-        self.sectors = [0; 2];
         for word in self.touched.drain(..) {
             // SAFETY: the caller's condition.
             unsafe { &*std::ptr::with_exposed_provenance::<AtomicU64>(word) }.store(0, Relaxed);

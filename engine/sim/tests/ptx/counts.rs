@@ -4,6 +4,8 @@ use crate::memory::{HEAP, free, malloc};
 use crate::rig::{Rig, options, shape};
 use accscope_device::{FaultKind, Options};
 use accscope_trace::Work;
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// One count of a body, less that of the rig's own prologue and epilogue.
 fn counter(body: &str, lanes: u32) -> impl Fn(fn(&Work) -> u64) -> u64 + use<> {
@@ -48,6 +50,56 @@ fn requests_count_their_sectors_and_lines() {
             count(|work| work.read_footprint),
         ];
         assert_eq!((count(|work| work.global_loads), counted), (2, expected), "{index}");
+    }
+}
+
+/// Whatever way a request takes, its counts are those of the addresses themselves.
+#[test]
+fn any_pattern_counts_as_its_addresses_do() {
+    type Index = fn(u64) -> u64;
+    let patterns: [(&str, Index); 5] = [
+        ("add.u32 %r2, %x, 5;", |x| x + 5),
+        ("mul.lo.u32 %r2, %x, 3;", |x| x * 3),
+        ("div.u32 %r2, %x, 45; mad.lo.u32 %r2, %r2, 7, %x;", |x| x / 45 * 7 + x),
+        ("mul.lo.u32 %r2, %x, %x; rem.u32 %r2, %r2, 1001;", |x| x * x % 1001),
+        ("shr.u32 %r2, %x, 5;", |x| x >> 5),
+    ];
+    type Test = fn(&u64) -> bool;
+    let masks: [(&str, Test); 3] = [
+        ("setp.ge.u32 %p0, %x, 0;", |_| true),
+        ("sub.u32 %r3, %x, 9; setp.lt.u32 %p0, %r3, 90;", |x| (9..99).contains(x)),
+        ("rem.u32 %r3, %x, 3; setp.ne.u32 %p0, %r3, 0;", |x| x % 3 != 0),
+    ];
+    for ((text, index), (test, is_active)) in patterns.into_iter().flat_map(|it| masks.map(|mask| (it, mask))) {
+        for width in [1, 2, 4, 8] {
+            let load = format!("mad.wide.u32 %d1, %r2, {width}, %in; @%p0 ld.u{} %result, [%d1];", 8 * width);
+            let count = counter(&format!("{text} {test} {load}"), 128);
+            let distinct = |lanes: Range<u64>, unit: u64| {
+                lanes.filter(is_active).map(|x| index(x) * width / unit).collect::<BTreeSet<_>>().len() as u64
+            };
+            let by_warp = |unit| (0..4).map(|warp| distinct(32 * warp..32 * warp + 32, unit)).sum::<u64>();
+            assert_eq!(
+                [count(|work| work.load_sectors), count(|work| work.lines), count(|work| work.read_footprint)],
+                [by_warp(32), by_warp(128), distinct(0..128, 32) * 32],
+                "{text} {test} {width}"
+            );
+        }
+    }
+}
+
+#[test]
+fn each_step_of_a_sequential_loop_counts() {
+    // Lanes, the first offset and the step; then the sectors that 1,500 steps touch.
+    for (lanes, first, step, sectors) in [(1, 0, 4, 188), (1, 31_996, -20, 937), (64, 4, 12, 563), (1, 8, 0, 1)] {
+        let body = format!(
+            "add.u64 %d1, %in, {first}; mov.u32 %r2, 0;
+            again: ld.u32 %r3, [%d1]; st.u32 [%d1], %r3; add.u64 %d1, %d1, {step}; add.u32 %r2, %r2, 1;
+            setp.lt.u32 %p0, %r2, 1500; @%p0 bra again;"
+        );
+        let (count, requests) = (counter(&body, lanes), 1500 * u64::from(lanes.div_ceil(32)));
+        assert_eq!([count(|work| work.global_loads), count(|work| work.store_sectors)], [requests; 2]);
+        assert_eq!([count(|work| work.read_footprint), count(|work| work.write_footprint)], [32 * sectors; 2]);
+        assert_eq!(count(|work| work.longest_instructions), 2 + 6 * 1500);
     }
 }
 

@@ -38,12 +38,27 @@ fn the_programs_own_faults_are_put_in_words() {
 }
 
 #[test]
+fn a_sequential_loop_stops_at_the_first_step_outside_its_block() {
+    for (step, offset) in [(8, 8000), (-8, -8), (24, 8008)] {
+        let body = format!("add.u64 %d1, %in, 4000; again: ld.u64 %d2, [%d1]; add.u64 %d1, %d1, {step}; bra again;");
+        let outcome = Rig::simulated(1).run("", &body, shape(1, 1, 1), &[0; 1000]);
+        let address = outcome.input_address.wrapping_add_signed(offset);
+        assert_eq!(outcome.launched.fault.unwrap().kind, FaultKind::BadAddress { address, bytes: 8, write: false });
+    }
+}
+
+#[test]
+fn a_shuffle_whose_partners_wait_at_a_barrier_never_completes() {
+    let kind = fault_of("", "setp.lt.u32 %p1, %x, 9; @%p1 shfl.sync.bfly.b32 %r2, %x, 1, 31, -1; bar.sync 0;").kind;
+    assert!(matches!(&kind, FaultKind::Other(text) if text.contains("shuffle that never completes")), "{kind:?}");
+}
+
+#[test]
 fn what_the_simulator_lacks_is_named_only_when_reached() {
     for (body, name) in [
         ("wmma.load.a %r2, [%in];", "wmma.load.a"),
         ("add.rz.f32 %f0, %f0, %f0;", "add.rz.f32"),
         ("call absent;", "absent"),
-        ("setp.lt.u32 %p1, %x, 9; @%p1 shfl.sync.bfly.b32 %r2, %x, 1, 31, -1;", "diverged"),
         ("add.u32 %r2 %r2;", "add.u32 %r2 %r2"),
     ] {
         let kind = fault_of("", body).kind;

@@ -3,7 +3,7 @@
 //! `ACCSCOPE_FUZZ_ROUNDS` sets the length of the run, and `ACCSCOPE_FUZZ_SEED` where it starts.
 
 use crate::rig::{PREAMBLE, Rig, entry, options, shape};
-use accscope_device::watch::{Access, Code, InstructionId, Lanes, Observer, Watch};
+use accscope_device::watch::{Access, Code, InstructionId, Lanes, Lease, Observer, Watch};
 use accscope_device::{Arguments, Launch, Options};
 use accscope_trace::QueueId;
 use std::time::Duration;
@@ -89,14 +89,21 @@ impl Watch for Witness {
 }
 
 impl Observer for Seen<'_> {
-    fn access(&mut self, access: &Access) {
+    fn access(&mut self, access: &Access) -> bool {
         let width = u64::from(self.0.describe(access.instruction).width);
         let first = match access.lanes {
             Lanes::Run { address, .. } => address,
-            Lanes::Scattered { mask, addresses } => addresses[mask.trailing_zeros() as usize],
+            Lanes::Scattered { mask, addresses, .. } => addresses[mask.trailing_zeros() as usize],
         };
         assert!(width.is_power_of_two() && first.is_multiple_of(width));
+        true
     }
+    fn lend(&mut self, _: InstructionId, _: u64, _: i64) -> Option<Lease> {
+        None
+    }
+    fn take_back(&mut self, _: InstructionId, _: &Lease, _: u32) {}
+    fn set_aside(&mut self) {}
+    fn resume(&mut self) {}
     fn begin_gang(&mut self, _: u32, _: *const u8, _: u32) {}
     fn barrier(&mut self) {}
     fn worker_barrier(&mut self, _: u32) {}

@@ -1,7 +1,8 @@
 //! One table of cases for each family of instructions that treat lanes alone.
 //!
 //! A line is an opcode and the types of its registers, then rows of values after `|`. The result comes first in both.
-//! Each row is run with operands that are uniform, varying, and varying under a partial mask.
+//! Each row is run with operands that are uniform, varying, varying under a partial mask, and in gangs of one lane,
+//! most of which run as machine code.
 
 use crate::rig::{Rig, entry, shape};
 
@@ -80,11 +81,14 @@ fn check(rig: &mut Rig, table: &str) {
     let mut wrong = Vec::new();
     for (index, case) in cases.iter().enumerate() {
         let (kernel, count) = (rig.device.kernel(image, &format!("k{index}")).unwrap(), case.rows.len());
-        for (mode, schedule) in [(0, shape(count as u32, 1, 32)), (1, shape(1, 1, 128)), (2, shape(1, 1, 96))] {
+        let lone = shape(200 + count as u32, 1, 1);
+        for (mode, schedule) in
+            [(0, shape(count as u32, 1, 32)), (1, shape(1, 1, 128)), (2, shape(1, 1, 96)), (0, lone)]
+        {
             let outcome = rig.launch(kernel, schedule, case.rows.as_flattened(), mode);
             assert_eq!(outcome.launched.fault, None, "{}", case.opcode);
             for (thread, &result) in outcome.results.iter().enumerate() {
-                let row = if mode == 0 { thread / 32 } else { thread % count };
+                let row = if mode == 0 { thread / schedule.vector_length as usize } else { thread } % count;
                 if !agrees(case, result, case.rows[row][0]) {
                     wrong.push(format!("{}, row {row}, mode {mode}: {result:#x}", case.opcode));
                 }

@@ -2,7 +2,16 @@
 
 use crate::rig::{Rig, shape};
 
-on_both!(shuffles, votes, lanes_meet_after_branches, gang_barrier, worker_barriers, waiting_on_another_warp);
+on_both!(
+    shuffles,
+    shuffles_after_divergence,
+    reductions_over_a_warp,
+    votes,
+    lanes_meet_after_branches,
+    gang_barrier,
+    worker_barriers,
+    waiting_on_another_warp
+);
 
 fn shuffles(rig: &mut Rig) {
     type Source = fn(u64) -> Option<u64>;
@@ -28,6 +37,46 @@ fn shuffles(rig: &mut Rig) {
             let expected = |x: u64| source(x % 32).map_or(x * x, |lane| 1 << 32 | (x / 32 * 32 + lane).pow(2));
             rig.launch(kernel, shape(1, 1, length), &[], 0).expect(expected);
         }
+    }
+}
+
+fn shuffles_after_divergence(rig: &mut Rig) {
+    // Each arm has its own copy of both steps.
+    let arms = "mul.lo.u32 %r2, %x, %x; rem.u32 %r3, %x, 3; setp.eq.u32 %p0, %r3, 0; @%p0 bra other;
+        shfl.sync.bfly.b32 %r4, %r2, 1, 31, -1; add.u32 %r2, %r2, %r4; shfl.sync.bfly.b32 %r4, %r2, 2, 31, -1; bra done;
+        other: shfl.sync.bfly.b32 %r5, %r2, 1, 31, -1; sub.u32 %r5, %r2, %r5; mul.lo.u32 %r5, %r5, %r5;
+        shfl.sync.bfly.b32 %r4, %r5, 2, 31, -1;
+        done: cvt.u64.u32 %result, %r4;";
+    let first =
+        |x: u64| if x.is_multiple_of(3) { (x * x).abs_diff((x ^ 1).pow(2)).pow(2) } else { x * x + (x ^ 1).pow(2) };
+    // The lower half of each warp shuffles alone, while the upper half already waits for it.
+    let halves = "mov.u32 %r2, %x; and.b32 %r3, %x, 16; setp.eq.u32 %p0, %r3, 0; @%p0 bra lower;
+        shfl.sync.bfly.b32 %r2, %r2, 16, 31, -1; bra done;
+        lower: shfl.sync.bfly.b32 %r2, %r2, 3, 31, 0xffff; shfl.sync.bfly.b32 %r2, %r2, 16, 31, -1;
+        done: cvt.u64.u32 %result, %r2;";
+    for length in [32, 128] {
+        rig.run("", arms, shape(1, 1, length), &[]).expect(|x| first(x ^ 2));
+        rig.run("", halves, shape(1, 1, length), &[]).expect(|x| if x & 16 == 0 { x ^ 16 } else { x ^ 19 });
+    }
+}
+
+/// The sums round, so the order of the additions shows.
+fn reductions_over_a_warp(rig: &mut Rig) {
+    let step = |distance| {
+        format!(
+            "mov.b64 {{%r2, %r3}}, %g0; shfl.sync.bfly.b32 %r2, %r2, {distance}, 31, -1;
+            shfl.sync.bfly.b32 %r3, %r3, {distance}, 31, -1; mov.b64 %g1, {{%r2, %r3}}; add.f64 %g0, %g1, %g0;"
+        )
+    };
+    fn sum(lane: u64, distances: &[u64]) -> f64 {
+        let [earlier @ .., last] = distances else { return 1.0 / (lane + 1) as f64 };
+        sum(lane, earlier) + sum(lane ^ last, earlier)
+    }
+    for (distances, length) in [([16, 8, 4, 2, 1], 32), ([16, 8, 4, 2, 1], 96), ([16, 8, 4, 4, 1], 64)] {
+        let steps = distances.map(step).concat();
+        let body =
+            format!("add.u32 %r2, %x, 1; cvt.rn.f64.u32 %g0, %r2; rcp.rn.f64 %g0, %g0; {steps} mov.b64 %result, %g0;");
+        rig.run("", &body, shape(1, 1, length), &[]).expect(|x| sum(x, &distances).to_bits());
     }
 }
 

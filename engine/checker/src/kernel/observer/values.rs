@@ -52,7 +52,7 @@ impl GangObserver<'_> {
         let Instruction { operation, width, .. } = self.slots[slot].instruction;
         let (thread, width, lanes) = (access.thread, u64::from(width), self.watch.schedule.vector_length);
         let copied = if let Operation::Store(source) = operation { self.stored_unset(source, access) } else { None };
-        let (memory, mut unset, mut unset_offset) = (&mut self.private[memory], 0, u64::MAX);
+        let (memory, mut unset, mut unset_offset) = (self.private(memory), 0, u64::MAX);
         let mut touch = |mask: u128, address: u64| {
             let offset = if base == 0 { address } else { (address - base) % slice_bytes };
             if operation == Operation::Store(Source::Broadcast) {
@@ -84,14 +84,14 @@ impl GangObserver<'_> {
     pub(super) fn inspect_read(&mut self, slot: usize, access: &Access, target: usize) {
         let (width, gang, memory) = (u64::from(self.slots[slot].instruction.width), &self.gang, self.watch.memory);
         let Target { class, subject, .. } = gang.targets[target];
-        let sets = [&gang.unset, &memory.unset, &self.host_newer];
+        let sets = [&gang.own.unset, &memory.unset, &self.host_newer];
         let is_plain = |piece: Bytes| !sets.iter().any(|set| set.touches(piece.clone()));
         let (mut unset, mut unset_address, mut stale) = (0, u64::MAX, None::<u64>);
         if class == Class::GangPrivate || !access.lanes.all_pieces(width, is_plain) {
             access.lanes.for_each(|lane, address| {
                 let bytes = || address..address + width;
                 let was_unset = class == Class::GangPrivate || memory.unset.covers(bytes());
-                if gang.unset.covers(bytes()) || (was_unset && !gang.has_written(bytes())) {
+                if gang.own.unset.covers(bytes()) || (was_unset && !gang.has_written(bytes())) {
                     (unset, unset_address) = (unset | 1 << lane, unset_address.min(address));
                 } else if self.host_newer.first_in(bytes()).is_some_and(|byte| !gang.has_written(byte..byte + 1)) {
                     stale = Some(stale.map_or(address, |stale| stale.min(address)));

@@ -1,0 +1,182 @@
+//! Loads and stores that go through memory by even steps with all lanes at one address, as a sequential loop's do.
+//!
+//! Once an instruction has taken such steps, its bounds are checked to the end of the page, and its further steps
+//! are only counted. The traffic, the footprint and the checker hear of them together when the stream ends, which
+//! is before the running lanes change or meet others.
+
+use super::access::Unit;
+use super::context::Context;
+use super::lanes::lanes_of;
+use super::step::Op;
+use crate::memory::{Block, SECTOR};
+use accscope_device::watch::{InstructionId, Lease};
+
+const STREAMS: usize = u128::BITS as usize;
+/// Fewer steps do not repay starting a stream.
+const FEWEST_STEPS: u64 = 4;
+
+/// One instruction's place in memory.
+#[derive(Clone, Copy)]
+#[repr(C, align(128))]
+pub struct Stream {
+    pub next: u64,
+    pub step: i64,
+    pub site: InstructionId,
+    /// The steps that may still be taken.
+    pub left: u32,
+    /// Where address 0 would lie in host memory.
+    pub origin: *mut u8,
+    pub lease: Lease,
+    /// Of the last access that went the long way.
+    stretch: u32,
+    granted: u32,
+    width: u8,
+    writes: bool,
+    block: Block,
+}
+
+impl Stream {
+    #[inline(always)]
+    pub fn advance<U>(&mut self) -> *mut U {
+        let host = self.origin.wrapping_add(self.next as usize).cast();
+        (self.next, self.left) = (self.next.wrapping_add_signed(self.step), self.left - 1);
+        host
+    }
+}
+
+pub struct Streams {
+    /// By instruction, wrapping.
+    table: [Stream; STREAMS],
+    /// One bit for each that has been granted steps.
+    open: u128,
+    /// Counts the times that all streams were ended.
+    stretch: u32,
+    /// What loads and stores hold leases on when no checker watches.
+    blank_pages: [Vec<u64>; 2],
+}
+
+// SAFETY: the pointers are used only while a stream is open, and none is between two calls of the scheduler.
+unsafe impl Send for Streams {}
+
+impl Default for Streams {
+    fn default() -> Self {
+        let mut blank_pages = [0, 1].map(|_| vec![0; Lease::PAGE as usize / 64]);
+        let idle = Stream {
+            next: 0,
+            step: 0,
+            site: InstructionId(u32::MAX),
+            left: 0,
+            origin: std::ptr::null_mut(),
+            // SAFETY: the page is large enough, and lives as long as the table.
+            lease: unsafe { Lease::new(blank_pages[0].as_mut_ptr(), false, 0) },
+            stretch: 0,
+            granted: 0,
+            width: 0,
+            writes: false,
+            block: Block::NONE,
+        };
+        Self { table: [idle; STREAMS], open: 0, stretch: 0, blank_pages }
+    }
+}
+
+fn index_of(op: &Op) -> usize {
+    op.site.0 as usize % STREAMS
+}
+
+impl Streams {
+    /// The instruction's stream, if this address is its next step.
+    #[inline(always)]
+    pub fn expecting(&mut self, op: &Op, address: u64) -> Option<&mut Stream> {
+        let stream = &mut self.table[index_of(op)];
+        if stream.next != address {
+            return None;
+        }
+        (stream.site == op.site && stream.left != 0).then_some(stream)
+    }
+
+    pub fn offset_for(op: &Op) -> usize {
+        std::mem::offset_of!(Self, table) + index_of(op) * size_of::<Stream>()
+    }
+}
+
+impl Context<'_, '_> {
+    /// After an access that was checked, counted and shown. The lanes have no gaps, and `block` is global.
+    #[inline(always)]
+    pub fn follow<U: Unit, const WRITE: bool>(&mut self, op: &Op, block: &Block, address: u64) {
+        let (stretch, stream) = (self.streams.stretch, &mut self.streams.table[index_of(op)]);
+        let is_even = (stream.site, stream.stretch, stream.next) == (op.site, stretch, address);
+        stream.step = stream.step.wrapping_add(address.wrapping_sub(stream.next) as i64);
+        (stream.site, stream.stretch, stream.next) = (op.site, stretch, address.wrapping_add_signed(stream.step));
+        if is_even && stream.step.unsigned_abs() < Lease::PAGE / FEWEST_STEPS {
+            self.start_stream(op, block, address, U::BYTES, WRITE);
+        }
+    }
+
+    #[inline(never)]
+    fn start_stream(&mut self, op: &Op, block: &Block, address: u64, width: u64, writes: bool) {
+        let Streams { table, open, blank_pages, .. } = &mut *self.streams;
+        let (stream, in_page) = (&mut table[index_of(op)], address % Lease::PAGE);
+        let room = match stream.step {
+            ..0 => in_page.min(block.offset(address)),
+            _ => (Lease::PAGE - in_page).min(block.bytes - block.offset(address)) - width,
+        };
+        let steps = room.checked_div(stream.step.unsigned_abs()).unwrap_or(Lease::MOST_STEPS.into());
+        if steps < FEWEST_STEPS || !stream.step.unsigned_abs().is_multiple_of(width) {
+            return;
+        }
+        let lease = match self.observer.as_deref_mut() {
+            Some(observer) => observer.lend(op.site, address, stream.step),
+            // SAFETY: as in `default`.
+            None => Some(unsafe { Lease::new(blank_pages[usize::from(writes)].as_mut_ptr(), false, 0) }),
+        };
+        if let Some(lease) = lease {
+            let (origin, left) = (block.host.wrapping_sub(block.start as usize), steps as u32);
+            *stream =
+                Stream { origin, lease, left, granted: left, width: width as u8, writes, block: *block, ..*stream };
+            *open |= 1 << index_of(op);
+        }
+    }
+
+    /// Before an instruction goes the long way.
+    #[inline(always)]
+    pub fn end_stream_of(&mut self, op: &Op) {
+        if self.streams.open != 0 && self.streams.table[index_of(op)].granted != 0 {
+            self.end_stream(index_of(op));
+        }
+    }
+
+    #[inline(always)]
+    pub fn end_streams(&mut self) {
+        self.streams.stretch = self.streams.stretch.wrapping_add(1);
+        if self.streams.open != 0 {
+            self.end_open_streams();
+        }
+    }
+
+    #[inline(never)]
+    fn end_open_streams(&mut self) {
+        lanes_of(self.streams.open).for_each(|index| self.end_stream(index));
+    }
+
+    #[inline(never)]
+    fn end_stream(&mut self, index: usize) {
+        self.streams.open &= !(1 << index);
+        let stream = &mut self.streams.table[index];
+        let steps = std::mem::take(&mut stream.granted) - std::mem::take(&mut stream.left);
+        if let Some(observer) = self.observer.as_deref_mut() {
+            observer.take_back(stream.site, &stream.lease, steps);
+        }
+        let Stream { next, step, width, writes, ref block, .. } = *stream;
+        self.tally.traffic[usize::from(writes)].broadcast(self.active.warps * u64::from(steps), width.into());
+        let before = |back: u32| block.offset(next.wrapping_add_signed(-step * i64::from(back)));
+        let (footprint, first, last) = (&mut self.tally.footprint, before(steps), before(1));
+        // SAFETY: every step was inside the block, whose storage stays until the stream ends.
+        unsafe {
+            if steps != 0 && step.unsigned_abs() <= SECTOR {
+                footprint.mark_range(block, first.min(last), first.abs_diff(last) + 1, writes);
+            } else {
+                (1..=steps).for_each(|back| footprint.mark(block, before(back), writes));
+            }
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The simulator's short ways lose nothing, on any number of threads.
+
+use crate::harness::{Folder, Output, program};
+
+#[test]
+fn defects_are_found_in_regular_stretches() {
+    let folder = Folder::new();
+    for threads in ["1", "5"] {
+        let mut command = folder.command(env!("CARGO_BIN_EXE_accscope"));
+        command.args(["run", "--device", "sim", "-O2", "-o", "run.acctrace"]).arg(program("simulator/shortcuts.c"));
+        let output = Output::of(command.env("ACCSCOPE_THREADS", threads));
+        assert_eq!(output.stdout, "1 480000 840000\n", "{}", output.stderr);
+        let mut found = folder.report("run.acctrace").findings("error");
+        found.sort();
+        let expected =
+            ["race differing", "race far", "race gathered", "stale-device-read stale", "uninitialized-read hole"];
+        assert_eq!(found, expected, "{}", output.stderr);
+        for element in ["`hole[140333]`", "`far[104999]`", "`gathered[4321]`", "`stale[54400]`"] {
+            assert!(output.stderr.contains(element), "{element} is not in:\n{}", output.stderr);
+        }
+    }
+}

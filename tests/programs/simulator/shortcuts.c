@@ -1,0 +1,90 @@
+/* Defects in the middle of the long, regular stretches that the simulator and its checks take short ways through.
+ * Arrays whose names start with `fine` are used rightly. */
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { GANGS = 300, N = 700, ALL = GANGS * N };
+
+static float *ones(void) {
+  float *a = malloc(ALL * sizeof *a);
+  for (int i = 0; i < ALL; i++) a[i] = 1;
+  return a;
+}
+
+static double total(const float *a) {
+  double sum = 0;
+  for (int i = 0; i < ALL; i++) sum += a[i];
+  return sum;
+}
+
+/* Every gang sets its part and reads it back, but one gang leaves a hole. */
+static double hole_in_own_values(void) {
+  float *hole = ones(), *out = ones();
+#pragma acc parallel loop gang create(hole[0:ALL]) copy(out[0:ALL])
+  for (int g = 0; g < GANGS; g++) {
+#pragma acc loop seq
+    for (int i = 0; i < N; i++)
+      if (g != 200 || i != 333) hole[g * N + i] = (float)i;
+#pragma acc loop seq
+    for (int i = N - 1; i >= 0; i--) out[g * N + i] += hole[g * N + i];
+  }
+  return total(out);
+}
+
+/* One gang's recurrence starts in the part of the gang before. */
+static double one_step_too_far(void) {
+  float *far = ones();
+#pragma acc parallel loop gang copy(far[0:ALL])
+  for (int g = 0; g < GANGS; g++) {
+#pragma acc loop seq
+    for (int i = g * N + N - 1; i > g * N - (g == 150); i--) far[i] += far[i - 1];
+  }
+  return total(far);
+}
+
+/* All gangs write one table. They agree, or one of them differs in one element. */
+static double shared_table(int odd_gang) {
+  float *differing = ones(), *fine_table = ones();
+#pragma acc parallel loop gang copy(differing[0:ALL], fine_table[0:ALL])
+  for (int g = 0; g < GANGS; g++) {
+#pragma acc loop seq
+    for (int i = 0; i < N; i++) differing[i] = (float)(i + (g == odd_gang && i == 400)), fine_table[i] = (float)i;
+  }
+  return total(differing) + total(fine_table);
+}
+
+/* Rows gather from an array of which one row changes one element. The total makes gangs wait for their turns. */
+static double gather(void) {
+  float *gathered = ones(), *fine_rows = ones();
+  double all = 0;
+#pragma acc parallel loop gang copy(gathered[0:ALL], fine_rows[0:ALL]) reduction(+:all)
+  for (int g = 0; g < GANGS; g++) {
+    double sum = 0;
+#pragma acc loop vector reduction(+:sum)
+    for (int i = 0; i < 100; i++) sum += gathered[(i * i + g * 7) % 5000];
+    fine_rows[g] += (float)sum;
+    if (g == 250) gathered[4321] = 1;
+    all += sum;
+  }
+  return all + total(gathered) + total(fine_rows);
+}
+
+/* In the third launch, which writes what the others wrote, the host's new value is still missed. */
+static double stale_in_a_time_loop(void) {
+  float *stale = ones(), *fine_sums = ones();
+#pragma acc data copyin(stale[0:ALL]) copy(fine_sums[0:ALL])
+  for (int step = 0; step < 3; step++) {
+    if (step == 2) stale[77 * N + 500] = 2;
+#pragma acc parallel loop gang
+    for (int g = 0; g < GANGS; g++) {
+#pragma acc loop seq
+      for (int i = g * N; i < g * N + N; i++) fine_sums[i] += stale[i];
+    }
+  }
+  return total(fine_sums);
+}
+
+int main(void) {
+  double racy = hole_in_own_values() + one_step_too_far() + shared_table(120);
+  printf("%d %.0f %.0f\n", racy > 0, gather(), stale_in_a_time_loop());
+}
