@@ -36,6 +36,10 @@ const C_CASES: &[Case] = &[
     ("unset_scalar", &["uninitialized-read sum"]),
     ("struct_members", &["host-pointer mesh->y", "stale-device-read mesh"]),
     ("region_ends_early", &["missing-wait a"]),
+    ("stale_firstprivate", &["stale-host-read step"]),
+    ("stale_row", &["stale-host-read table"]),
+    ("past_private", &["out-of-bounds weights"]),
+    ("lost_boundary", &["redundant-transfer a"]),
 ];
 
 const FORTRAN_CASES: &[Case] = &[

@@ -39,6 +39,7 @@ impl Checker {
                 location = self.program.allocation_line(location, self.now.site);
                 self.heap_overflow(request, needed_bytes, &location)
             }
+            FaultKind::OutsidePrivate { write } => self.private_overrun(write, &location),
             FaultKind::Other(_) | FaultKind::Unsupported(_) => return None,
         };
         finding.location = location;
@@ -85,6 +86,19 @@ impl Checker {
         };
         steps.push(step(location.clone(), format!("the device {verb} it here")));
         Finding { kind, variable: name.unwrap_or_default(), message, steps, help, ..Finding::default() }
+    }
+
+    fn private_overrun(&self, write: bool, location: &Location) -> Finding {
+        let name = Statement::at(&self.program, location, self.now.site).private_variable(write);
+        let (verb, array) = (if write { "writes" } else { "reads" }, quoted(&name, "array"));
+        Finding {
+            kind: FindingKind::OutOfBounds,
+            message: format!("the device {verb} outside the private {array}"),
+            steps: vec![step(location.clone(), format!("the device {verb} outside it"))],
+            help: "check the subscripts against the array's size".into(),
+            variable: name.unwrap_or_default(),
+            ..Finding::default()
+        }
     }
 
     fn overrun(&self, block: &Block, address: u64, verb: &str, location: &Location) -> Finding {

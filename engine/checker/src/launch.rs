@@ -100,6 +100,7 @@ impl Checker {
             self.unset_sources.entry(*block).or_insert(source);
         }
         self.report_defects(&tally);
+        self.check_values(|block| reach.iter().any(|(reach, _)| reach.block == block));
 
         let mut written = std::mem::take(&mut tally.footprint.written);
         written.absorb(&mut tally.footprint.atomic);

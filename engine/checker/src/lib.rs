@@ -74,6 +74,8 @@ pub struct Checker {
     /// Marking waits for the end of the directive, whose downloads often make it needless.
     unmarked_writes: ByteSet,
     written_mappings: BTreeSet<u64>,
+    /// Marked host bytes that the next launch may be given by value.
+    by_value: Vec<bytes::Bytes>,
     unmarked_unset: Vec<(ByteSet, host::Origin)>,
 }
 

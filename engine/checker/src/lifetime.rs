@@ -7,7 +7,7 @@ use crate::host::{HostStack, Mark, shadow};
 use crate::kernel::{Kind, Tally};
 use crate::memory::{Block, Mapping};
 use crate::naming::Statement;
-use crate::order::Side;
+use crate::order::{Side, Touch};
 use crate::variable::Variable;
 use accscope_trace::{Finding, FindingKind, Location, NameId, Purpose, SiteId, units};
 use std::collections::BTreeMap;
@@ -134,7 +134,7 @@ impl Checker {
 
     /// The program is about to free these bytes. `is_declared`: a `declare` directive ends their mapping with them.
     pub fn host_free(&mut self, host: Bytes, is_declared: bool, stack: HostStack) {
-        self.check_host_against_queues(host.clone(), true, stack);
+        self.check_host_against_queues(host.clone(), Touch::Frees, stack);
         self.download_is_lost(host.clone(), None);
         self.unmark(host.clone());
         [Mark::Arriving, Mark::Leaving].into_iter().for_each(|mark| self.marks.remove(mark, host.clone()));

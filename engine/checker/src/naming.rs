@@ -89,9 +89,17 @@ impl Mention {
     }
 }
 
-/// The operator with which a statement accumulates into a variable: `+` for `s(k) = s(k) + x`, and `capture` for
-/// `k = n++`.
-fn accumulation(line: &str, name: &str, fortran: bool) -> Option<&'static str> {
+/// How a statement's new value of a variable follows from the old.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// With the operator: `+` for `s(k) = s(k) + x`.
+    Reduction(&'static str),
+    /// `k = n++`, which wants the old value too.
+    Capture,
+    Other,
+}
+
+fn update(line: &str, name: &str, fortran: bool) -> Option<Update> {
     let code: String = without_comment(line, fortran).replace("else ", ";").split_whitespace().collect();
     let starts =
         code.match_indices(name).map(|(at, _)| at).filter(|&at| !code[..at].bytes().next_back().is_some_and(is_word));
@@ -101,15 +109,14 @@ fn accumulation(line: &str, name: &str, fortran: bool) -> Option<&'static str> {
             end = after_brackets(code.as_bytes(), end);
         }
         let (before, target, after) = (&code[..start], &code[start..end], &code[end..]);
-        // The old value of a counter is wanted too, which no reduction gives.
         if after.starts_with("++") && (before.ends_with(['=', '[']) || before.ends_with("=(")) {
-            return Some("capture");
+            return Some(Update::Capture);
         }
         let compound = [("++", "+"), ("--", "+"), ("+=", "+"), ("-=", "+"), ("*=", "*"), ("|=", "|"), ("&=", "&")];
         if let Some((_, operator)) =
             compound.iter().find(|(text, _)| after.starts_with(text) || before.ends_with(text) && !text.ends_with('='))
         {
-            return Some(*operator);
+            return Some(Update::Reduction(operator));
         }
         let value = after.strip_prefix('=').filter(|value| !value.starts_with('='))?.split(';').next()?;
         let is_beside =
@@ -123,9 +130,10 @@ fn accumulation(line: &str, name: &str, fortran: bool) -> Option<&'static str> {
             ("max", calls("max") || compares("<", ">")),
             ("min", calls("min") || compares(">", "<")),
             ("+", is_beside("+") || value.starts_with(&format!("{target}-"))),
-            ("*", is_beside("*")),
+            ("*", is_beside("*") && !value.contains(['+', '-'])),
         ];
-        forms.into_iter().find_map(|(operator, fits)| fits.then_some(operator))
+        let reduction = forms.into_iter().find_map(|(operator, fits)| fits.then_some(Update::Reduction(operator)));
+        reduction.or(value.contains(target).then_some(Update::Other))
     })
 }
 
@@ -196,8 +204,8 @@ impl<'a> Statement<'a> {
         found
     }
 
-    pub fn accumulation(&self, name: &str) -> Option<&'static str> {
-        accumulation(self.text(), name, self.fortran)
+    pub fn update(&self, name: &str) -> Option<Update> {
+        update(self.text(), name, self.fortran)
     }
 
     fn is_mapped(&self, name: &str) -> bool {
@@ -324,17 +332,11 @@ fn a_statement_gives_its_variables() {
 }
 
 #[test]
-fn a_statement_gives_its_reduction() {
-    let in_c = [
-        "s[k] += x;",
-        "++s;",
-        "s = fmax(s, x);",
-        "if (x < s[0]) s[0] = x;",
-        "s = x * s;",
-        "s[i] = s[j] + 1;",
-        "ss += s;",
-    ];
-    let expected = [Some("+"), Some("+"), Some("max"), Some("min"), Some("*"), None, None];
-    assert_eq!(in_c.map(|line| accumulation(line, "s", false)), expected);
-    assert_eq!(accumulation("S(j) = S(j) - a(i,j)", "s", true), Some("+"));
+fn a_statement_gives_its_update() {
+    let in_c = |line| update(line, "s", false);
+    let reductions = ["s[k] += x;", "++s;", "s = fmax(s, x);", "if (x < s[0]) s[0] = x;", "s = x * s;"];
+    assert_eq!(reductions.map(in_c), ["+", "+", "max", "min", "*"].map(|it| Some(Update::Reduction(it))));
+    let others = ["a[s++] = x;", "s[i] = s[i] * x + y;", "s[i] = s[j] + 1;", "ss += s;"];
+    assert_eq!(others.map(in_c), [Some(Update::Capture), Some(Update::Other), None, None]);
+    assert_eq!(update("S(j) = S(j) - a(i,j)", "s", true), Some(Update::Reduction("+")));
 }

@@ -87,6 +87,13 @@ pub enum Side {
     Host,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Touch {
+    Reads,
+    Writes,
+    Frees,
+}
+
 #[derive(Default)]
 pub struct Order {
     time: u64,
@@ -187,15 +194,17 @@ impl Checker {
     }
 
     /// Returns whether the host touches bytes that a transfer is still moving.
-    pub(crate) fn check_host_against_queues(&mut self, bytes: Bytes, writes: bool, stack: HostStack) -> bool {
+    pub(crate) fn check_host_against_queues(&mut self, bytes: Bytes, touch: Touch, stack: HostStack) -> bool {
         let arriving = self.marks[Mark::Arriving].first_in(bytes.clone()).map(|address| (address, Kind::Write));
         let leaving = || self.marks[Mark::Leaving].first_in(bytes.clone()).map(|address| (address, Kind::Read));
-        let Some((address, kind)) = arriving.or_else(|| leaving().filter(|_| writes)) else { return false };
+        let Some((address, kind)) = arriving.or_else(|| leaving().filter(|_| touch != Touch::Reads)) else {
+            return false;
+        };
         let moves = |queued: &&Queued| queued.what.kind == kind && queued.what.extent.contains(&address);
         let Some(earlier) = self.order.host.near(&bytes).find(moves).cloned() else { return false };
         self.marks.remove(host_mark(kind), earlier.what.extent.clone());
         let location = self.lines.locate(stack, &self.program).unwrap_or_else(|| self.program.location(earlier.site));
-        let doing = if writes { "the host writes" } else { "the host reads" };
+        let doing = ["the host reads", "the host writes", "the host frees"][touch as usize];
         let finding = self.missing_wait(&earlier, Side::Host, address, doing, location, None);
         self.report(Finding { site: Some(earlier.site), ..finding });
         true

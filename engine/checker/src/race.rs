@@ -4,7 +4,7 @@ use crate::Checker;
 use crate::findings::step;
 use crate::kernel::{Kind, Parties, Rival};
 use crate::launch::Named;
-use crate::naming::Statement;
+use crate::naming::{Statement, Update};
 use accscope_trace::{Finding, FindingKind, Location};
 
 fn verb(kind: Kind) -> &'static str {
@@ -79,13 +79,14 @@ impl Checker {
                     .into();
             }
         }
-        if !named.is_scalar && !rival.several_writers {
-            return "the iterations depend on one another: mark the loop `seq`, not `independent`, or write to a second array".into();
-        }
-        match Statement::at(&self.program, location, self.now.site).accumulation(name) {
-            Some("capture") => format!("take the old value of `{name}` and raise it in one `atomic capture`"),
-            Some(operator @ ("max" | "min")) => format!("add `reduction({operator}:{section})` to the loop"),
-            Some(operator) => {
+        let update = Statement::at(&self.program, location, self.now.site).update(name);
+        match if named.is_scalar || rival.several_writers { update } else { Some(Update::Other) } {
+            Some(Update::Other) => {
+                "the iterations depend on one another: mark the loop `seq`, not `independent`, or write to a second array".into()
+            }
+            Some(Update::Capture) => format!("take the old value of `{name}` and raise it in one `atomic capture`"),
+            Some(Update::Reduction(operator @ ("max" | "min"))) => format!("add `reduction({operator}:{section})` to the loop"),
+            Some(Update::Reduction(operator)) => {
                 format!("add `reduction({operator}:{section})` to the loop, or put `atomic` before the update")
             }
             None => format!(

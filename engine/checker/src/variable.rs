@@ -8,6 +8,8 @@ pub struct Variable {
     pub fortran: bool,
     /// Its clause has subscripts, so even a single element is no scalar.
     pub is_section: bool,
+    /// One row of a table of pointers, and the clause that names them all.
+    pub row_of: Option<&'static str>,
     /// 0 when unknown.
     pub element_bytes: u32,
     /// From the array's first element to the first mapped byte.
@@ -45,12 +47,16 @@ impl Variable {
         if self.fortran {
             return format!("`{name}({})`", subscripts.join(","));
         }
+        subscripts.extend(self.row_of.map(|_| "...".into()));
         subscripts.reverse();
         format!("`{name}[{}]`", subscripts.join("]["))
     }
 
     /// How a clause would name the mapped bytes.
     pub fn section(&self, name: &str, mapped_bytes: u64) -> String {
+        if let Some(table) = self.row_of {
+            return table.into();
+        }
         let element = i64::from(self.element_bytes);
         if self.fortran || element == 0 || self.is_scalar(mapped_bytes) || self.dimensions.len() > 1 {
             return name.into();

@@ -25,6 +25,7 @@ enum Reason {
     UnreadUpload,
     UnchangedDownload,
     UnreadDownload,
+    UndoesChanges,
 }
 
 #[derive(Clone, Copy)]
@@ -115,7 +116,11 @@ impl Checker {
             && self.memory.in_step.covers(device.clone())
             && self.memory.mapping(device.start).and_then(|mapping| mapping.host_contents(device.clone()))
                 == Some(contents);
+        let undone = if is_own_copy && !is_unchanged { self.changed_by_host_alone(device.clone()) } else { 0 };
         let last = self.remember(&host, Direction::DeviceToHost, xxh3_64(contents));
+        if undone > 0 {
+            self.waste(Reason::UndoesChanges, sent, undone, last.map(|(_, site, _)| site));
+        }
         if self.memory.in_step.touches(device.clone()) || !is_own_copy {
             self.upload_was_read(device);
         }
@@ -127,6 +132,18 @@ impl Checker {
             self.waste.downloads.0.insert(host.start, sent);
             self.marks.add(Mark::Unread, &host.into());
         }
+    }
+
+    /// How many bytes the host has changed, of those that the device has not.
+    fn changed_by_host_alone(&self, device: Bytes) -> u64 {
+        let (mapping, mut changed) = (self.memory.mapping(device.start), 0);
+        self.memory.in_step.within(device).for_each_run(|run| {
+            let on_device = self.memory.contents(run.clone());
+            if let Some(host) = mapping.and_then(|it| it.host_contents(run)).filter(|&host| host != on_device) {
+                changed += host.iter().zip(on_device).filter(|(ours, theirs)| ours != theirs).count() as u64;
+            }
+        });
+        changed
     }
 
     /// The device has changed its copy, so the next upload of the old values is needed.
@@ -182,7 +199,12 @@ impl Checker {
     }
 
     fn settle_tab(&mut self, site: SiteId, name: NameId) {
-        let is_due = |tab: &&mut Tab| tab.is_reported || tab.bytes >= LEAST_BYTES || tab.count >= LEAST_REPEATS;
+        let is_due = |tab: &&mut Tab| {
+            tab.is_reported
+                || tab.reason == Reason::UndoesChanges
+                || tab.bytes >= LEAST_BYTES
+                || tab.count >= LEAST_REPEATS
+        };
         let Some(tab) = self.waste.tabs.get_mut(&(site, name)).filter(is_due) else { return };
         tab.is_reported = true;
         let (count, wasted_bytes) = (std::mem::take(&mut tab.count), std::mem::take(&mut tab.bytes));
@@ -224,6 +246,15 @@ impl Checker {
                 "",
                 format!("use `copyin({name})` or `delete({name})`, or leave the update out"),
             ),
+            Reason::UndoesChanges => (
+                "is copied to the host, which undoes changes that the host made",
+                "it is copied; the host then changes values that the device does not",
+                "the old values replace the host's",
+                "",
+                format!(
+                    "add `update device({name})` after the host changes it, or copy back only what the device writes"
+                ),
+            ),
             Reason::UnreadDownload => (
                 "is copied to the host, but the host never reads those values",
                 "",
@@ -232,6 +263,8 @@ impl Checker {
                 format!("copy `{name}` back only where the host needs it; `create` or `copyin` does not copy back"),
             ),
         };
+        let subject =
+            if tab.reason == Reason::UndoesChanges { format!("`{name}`") } else { format!("`{name}` ({size})") };
         let other =
             |text: &str| tab.other.filter(|_| !text.is_empty()).map(|site| step(self.program.location(site), text));
         let steps = other(before).into_iter().chain([step(location.clone(), here)]).chain(other(after)).collect();
@@ -239,7 +272,7 @@ impl Checker {
             kind: FindingKind::RedundantTransfer,
             variable: name.into(),
             location,
-            message: format!("`{name}` ({size}) {problem}"),
+            message: format!("{subject} {problem}"),
             steps,
             help,
             site: Some(site),

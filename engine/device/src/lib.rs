@@ -128,6 +128,8 @@ pub struct Fault {
 pub enum FaultKind {
     /// Not inside one live allocation.
     BadAddress { address: u64, bytes: u32, write: bool },
+    /// Outside the stack of its thread, or the shared memory of its gang.
+    OutsidePrivate { write: bool },
     /// The heap cannot serve the gangs that are resident together. `needed_bytes` is a heap size that can.
     HeapOverflow { request: u64, needed_bytes: u64 },
     /// The program's own fault, in words: a trap, a stack overflow, a stuck barrier, a time-out, the driver's error.

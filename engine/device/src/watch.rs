@@ -26,6 +26,8 @@ pub struct Instruction {
     pub location: Option<Location>,
     /// The PTX function that holds it.
     pub function: String,
+    /// A load whose value a compare-and-swap expects. GCC gives it no line of its own.
+    pub feeds_swap: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

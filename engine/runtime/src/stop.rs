@@ -60,6 +60,10 @@ pub fn plain_finding(fault: &Fault) -> Finding {
                 format!("device code {access} {bytes} bytes at {address:#x}, outside device memory"),
             )
         }
+        FaultKind::OutsidePrivate { write } => {
+            let access = if *write { "writes" } else { "reads" };
+            (FindingKind::DeviceFault, format!("device code {access} outside its private variables"))
+        }
         FaultKind::HeapOverflow { request, needed_bytes } => {
             let (request, needed) = (units::bytes(*request), units::bytes(*needed_bytes));
             (

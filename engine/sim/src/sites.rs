@@ -11,6 +11,7 @@ pub struct Site {
     /// `None` in libraries, whose lines mean nothing to the user.
     pub line: Option<(Arc<str>, u32)>,
     pub function: &'static str,
+    pub feeds_swap: bool,
     /// The call that was replaced by this instruction's function.
     pub inlined_at: Option<InstructionId>,
 }
@@ -56,6 +57,7 @@ impl watch::Code for Sites {
             width: site.width.into(),
             location: site.location(),
             function: site.function.into(),
+            feeds_swap: site.feeds_swap,
         }
     }
 }

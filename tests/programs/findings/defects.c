@@ -338,6 +338,53 @@ static double region_ends_early(void) {
   return total(a, N);
 }
 
+static double stale_firstprivate(void) {
+  double *a = ramp(N), step = 1;
+#pragma acc enter data copyin(step)
+#pragma acc serial present(step)
+  step = 0.5;
+#pragma acc update self(step) if(MENDED)
+#pragma acc parallel loop copy(a[0:N])
+  for (int i = 0; i < N; i++) a[i] *= step;
+#pragma acc exit data delete(step)
+  return total(a, N);
+}
+
+static double stale_row(void) {
+  double *rows[] = {ramp(N), ramp(N)}, **table = rows;
+#pragma acc data copyin(table[0:2][0:N])
+  {
+#pragma acc parallel loop
+    for (int i = 0; i < N; i++) table[1][i] += table[0][i];
+#pragma acc update self(table[1:1][0:N]) if(MENDED)
+  }
+  return total(rows[0], N) + total(rows[1], N);
+}
+
+static double past_private(void) {
+  double *a = ramp(N), weights[8];
+  volatile int count = MENDED ? 8 : 80;
+  const int filled = count;
+#pragma acc parallel loop gang vector copy(a[0:N]) private(weights)
+  for (int i = 0; i < N; i++) {
+    for (int k = 0; k < filled; k++) weights[k] = k + i;
+    a[i] *= weights[i % 8];
+  }
+  return total(a, N);
+}
+
+static double lost_boundary(void) {
+  double *a = ramp(N);
+#pragma acc data copy(a[0:N])
+  {
+#pragma acc parallel loop
+    for (int i = 1; i < N; i++) a[i] *= 2;
+    a[0] = -1;
+#pragma acc update device(a[0:1]) if(MENDED)
+  }
+  return total(a, N);
+}
+
 #define CASE(name) {#name, name}
 static const struct { const char *name; double (*run)(void); } cases[] = {
     CASE(not_present),      CASE(partially_present), CASE(host_pointer),      CASE(past_section),
@@ -347,7 +394,8 @@ static const struct { const char *name; double (*run)(void); } cases[] = {
     CASE(read_before_wait), CASE(heap_overflow),     CASE(copied_each_step),  CASE(unread_transfers),
     CASE(unread_updates),   CASE(leaks),             CASE(stale_globals),     CASE(stale_text),
     CASE(shared_counter),   CASE(loops_in_one_region), CASE(unset_scalar),    CASE(struct_members),
-    CASE(region_ends_early)};
+    CASE(region_ends_early), CASE(stale_firstprivate), CASE(stale_row),       CASE(past_private),
+    CASE(lost_boundary)};
 
 int main(int count, char **names) {
   for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)

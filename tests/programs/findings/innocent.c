@@ -164,7 +164,37 @@ static void host_reuses_scratch(void) {
   free(work);
 }
 
+static void atomic_in_a_branch(void) {
+  double values[64] = {1};
+#pragma acc parallel loop copy(values)
+  for (int i = 0; i < 64; i++) {
+    if (i % 2) {
+      values[i] = 5;
+    } else {
+#pragma acc atomic
+      values[0] *= 2;
+    }
+  }
+  wrong += values[0] != 1L << 32;
+}
+
+static void bound_stays_on_the_device(void) {
+  static int count;
+  int marks[64] = {0};
+#pragma acc data create(count) copy(marks)
+  for (int step = 1; step < 3; step++) {
+#pragma acc serial
+    count = 10 * step;
+#pragma acc parallel loop
+    for (int i = 0; i < count; i++) marks[i]++;
+  }
+  count = 0;
+  wrong += marks[15] != 1 || *(volatile int *)&count != 0;
+}
+
 int main(void) {
+  atomic_in_a_branch();
+  bound_stays_on_the_device();
   halo_updates();
   each_side_its_own_part();
   struct_padding();

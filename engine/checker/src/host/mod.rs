@@ -3,6 +3,7 @@
 //! Such bytes are marked in the [shadow], so instrumented code runs at full speed until it touches one. After a
 //! finding the whole variable is unmarked, until the device writes it again.
 
+mod by_value;
 mod lines;
 mod marks;
 pub mod shadow;
@@ -14,8 +15,9 @@ pub(crate) use marks::{Mark, Marks, Origin};
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, PAGE, by_page, overlap};
 use crate::findings::step;
-use crate::memory::Mapping;
-use accscope_trace::{Finding, FindingKind, SiteId};
+use crate::memory::{Mapping, Writer};
+use crate::order::Touch;
+use accscope_trace::{Finding, FindingKind, SiteId, Step};
 
 /// A page stops being watched after this many harmless calls, which would otherwise slow a host loop a hundredfold.
 const PATIENCE: u32 = 1024;
@@ -49,6 +51,7 @@ impl Checker {
             self.marks.add(Mark::Unset, &bytes);
             self.marks.set_origin(origin);
         }
+        self.by_value.clear();
         let written = std::mem::take(&mut self.unmarked_writes);
         for device in std::mem::take(&mut self.written_mappings) {
             let Some(mapping) = self.memory.mapping(device).filter(|mapping| mapping.host_is_readable) else {
@@ -125,7 +128,7 @@ impl Checker {
     pub fn host_access(&mut self, access: &HostAccess, stack: HostStack) {
         let HostAccess { ref bytes, writes, value_bytes, is_instrumented } = *access;
         self.host_is_instrumented |= is_instrumented;
-        if self.check_host_against_queues(bytes.clone(), writes, stack) {
+        if self.check_host_against_queues(bytes.clone(), if writes { Touch::Writes } else { Touch::Reads }, stack) {
             return;
         }
         if writes {
@@ -148,7 +151,7 @@ impl Checker {
 
     /// A library gets a buffer, of which it may fill any part.
     pub fn host_may_write(&mut self, host: Bytes, stack: HostStack) {
-        self.check_host_against_queues(host.clone(), true, stack);
+        self.check_host_against_queues(host.clone(), Touch::Writes, stack);
         self.download_was_read(host.clone());
         for device in self.memory.device_ranges(host.clone()) {
             let is_newer = self.memory.device_newer.touches(device.clone());
@@ -212,6 +215,17 @@ impl Checker {
         missed.first_in(host)
     }
 
+    /// For a scalar, which lies within one page.
+    fn is_stale(&mut self, host: Bytes) -> bool {
+        let page = host.start / PAGE;
+        host.end <= (page + 1) * PAGE && self.marks.verify(page) && self.first_stale(host).is_some()
+    }
+
+    fn device_write_step(&self, writer: Writer) -> Step {
+        let line = writer.line.map_or_else(|| self.program.location(writer.site), |line| (*line).clone());
+        step(line, "the device writes its own copy")
+    }
+
     fn report_host_read(&mut self, kind: FindingKind, address: u64, stack: HostStack) {
         let Some(origin) = self.marks.origin(address).cloned() else {
             return self.unmark(address / PAGE * PAGE..(address / PAGE + 1) * PAGE);
@@ -227,10 +241,7 @@ impl Checker {
         if kind == FindingKind::StaleHostRead {
             finding.message = format!("the host reads {element}, which the device has changed since it was copied");
             finding.steps.push(step(mapped, format!("`{name}` is mapped here")));
-            if let Some(writer) = origin.writer {
-                let line = writer.line.map_or_else(|| program.location(writer.site), |line| (*line).clone());
-                finding.steps.push(step(line, "the device writes its own copy"));
-            }
+            finding.steps.extend(origin.writer.map(|writer| self.device_write_step(writer)));
             finding.help = format!("add `update self({section})` before the host reads it");
             if let Some(site) = origin.deleted_at {
                 finding.steps.push(step(program.location(site), "the device's copy is deleted, and not copied back"));

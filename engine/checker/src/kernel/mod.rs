@@ -63,6 +63,7 @@ impl Instructions {
                 width: described.width as u8,
                 location: location.map(Arc::new),
                 in_atomic: atomic.is_some()
+                    || described.feeds_swap
                     || ["__sync_", "__atomic_"].iter().any(|p| described.function.starts_with(p)),
                 only_writes: atomic.is_some_and(|atomic| atomic.only_writes),
                 in_helper: described.function.contains("accscope_") && !described.function.contains("_omp_fn"),

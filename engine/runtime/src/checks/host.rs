@@ -61,7 +61,7 @@ fn is_watched(address: u64, bytes: u64) -> Option<Range<u64>> {
     Some(address..address.saturating_add(bytes)).filter(|range| is_checking() && shadow::is_watched(range.clone()))
 }
 
-/// There the host runs only the front end's code, which may read a loop's bounds to choose its gangs.
+/// There the host runs only the front end's code, which copies scalars, and reads loops' bounds to choose gangs.
 fn is_in_compute_region() -> bool {
     with_thread(|thread| {
         thread.open.last().is_some_and(|open| open.on_device && open.site.plan.directive == Directive::Compute)
@@ -72,7 +72,12 @@ pub fn access(address: u64, bytes: u64, writes: bool, value_bytes: u64, is_instr
     if shadow::is_away(address) && !is_inside() {
         keeping_errno(|runtime| runtime.migrate_to_host(address));
     }
-    if let Some(bytes) = is_watched(address, bytes).filter(|_| !is_in_compute_region()) {
+    let Some(bytes) = is_watched(address, bytes) else { return };
+    if is_in_compute_region() {
+        if !writes {
+            tell(|checker| checker.read_for_launch(bytes));
+        }
+    } else {
         tell(|checker| {
             checker.host_access(&HostAccess { bytes, writes, value_bytes, is_instrumented }, &return_addresses)
         });

@@ -27,9 +27,11 @@ fn variable(section: &Section) -> Variable {
     let is_section = section.operand.is_some_and(|operand| operand.text.ends_with([']', ')']));
     let is_whole_object = !is_section && (section.operand.is_some() || section.bytes <= 8);
     let element_bytes = if shape.element_bytes == 0 && is_whole_object { section.bytes } else { shape.element_bytes };
+    let rows = section.operand.filter(|it| it.text.contains("][") && !it.pointer_table && shape.dimensions.is_empty());
     Variable {
         name: section.variable,
         is_section,
+        row_of: rows.map(|operand| operand.text.as_str()),
         fortran: section.operand.is_some_and(|operand| operand.fortran),
         element_bytes: u32::try_from(element_bytes).unwrap_or(0),
         skipped_bytes: section.host.wrapping_sub(first_element.unwrap_or(0)) as i64,

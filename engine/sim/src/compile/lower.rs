@@ -379,7 +379,14 @@ impl<'p> Lowering<'p> {
         let body = self.body();
         let files = &self.program.units[body.definition.unit].files;
         let line = body.line.and_then(|(file, line)| Some((files.get(&file)?.clone(), line)));
-        let site = Site { operation, width, line, function: body.definition.syntax.name, inlined_at: body.inlined_at };
+        let site = Site {
+            operation,
+            width,
+            line,
+            function: body.definition.syntax.name,
+            feeds_swap: false,
+            inlined_at: body.inlined_at,
+        };
         self.function.sites.push(site);
         InstructionId(self.function.sites.len() as u32 - 1)
     }

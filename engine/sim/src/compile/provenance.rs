@@ -1,6 +1,7 @@
 //! Follows values from loads to their uses, for the timing model and for the checker.
 
 use super::ir::{Exit, Function, Inst, Reg, Region, Role};
+use crate::exec::collective::atomic::COMPARE_AND_SWAP;
 use accscope_device::watch::{Operation, Source};
 use rustc_hash::FxHashMap;
 
@@ -55,6 +56,27 @@ pub fn describe_accesses(function: &mut Function) {
             _ => continue,
         };
         inst.site.inspect(|site| function.sites[site.0 as usize].operation = operation);
+    }
+    find_swap_loads(function);
+}
+
+fn find_swap_loads(function: &mut Function) {
+    let insts = || function.blocks.iter().flat_map(|block| &block.insts);
+    let swaps =
+        insts().filter(|inst| matches!(inst.role, Role::Atomic { .. }) && inst.immediates[0] & COMPARE_AND_SWAP != 0);
+    let mut expected: Vec<Reg> = swaps.filter_map(|swap| swap.operands[1]).collect();
+    let mut next = 0;
+    while let Some(&reg) = expected.get(next) {
+        next += 1;
+        for inst in insts().filter(|inst| inst.result == Some(reg)) {
+            match (inst.role, inst.site) {
+                (Role::Move | Role::Cast, _) => {
+                    expected.extend(inst.operands[0].filter(|from| !expected.contains(from)))
+                }
+                (Role::Load, Some(site)) => function.sites[site.0 as usize].feeds_swap = true,
+                _ => {}
+            }
+        }
     }
 }
 

@@ -130,8 +130,7 @@ impl<'a> Context<'a, '_> {
             _ if block.holds(block.offset(address), bytes) => {
                 FaultKind::Other(format!("a {verb} of {bytes} bytes at the misaligned address {address:#x}"))
             }
-            Kind::Local => FaultKind::Other(format!("a {verb} outside the thread's private variables")),
-            Kind::Shared | Kind::Exchange => FaultKind::Other(format!("a {verb} outside the gang's private variables")),
+            Kind::Local | Kind::Shared | Kind::Exchange => FaultKind::OutsidePrivate { write },
             Kind::Global | Kind::Fixed => FaultKind::BadAddress { address, bytes: bytes as u32, write },
         };
         self.fail(kind, op.site, lane)

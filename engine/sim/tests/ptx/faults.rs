@@ -26,8 +26,6 @@ fn the_programs_own_faults_are_put_in_words() {
         ("", "bar.sync 1, 192;", "a barrier that never completes"),
         ("", "bar.sync 16;", "barrier 16"),
         ("", "ld.u32 %r2, [%in+2];", "misaligned"),
-        ("", ".local .b8 frame[16]; st.u8 [frame+16], 1;", "write outside the thread's private variables"),
-        (".shared .b8 few[16];", "ld.u8 %r2, [few+-1];", "read outside the gang's private variables"),
         ("", "call %in;", "not a device function"),
         (HEAP, &free("%in"), "not a live block"),
         (HEAP, &[malloc("%d1", 8), free("%d1"), free("%d1")].concat(), "not a live block"),
@@ -51,6 +49,14 @@ fn a_sequential_loop_stops_at_the_first_step_outside_its_block() {
 fn a_shuffle_whose_partners_wait_at_a_barrier_never_completes() {
     let kind = fault_of("", "setp.lt.u32 %p1, %x, 9; @%p1 shfl.sync.bfly.b32 %r2, %x, 1, 31, -1; bar.sync 0;").kind;
     assert!(matches!(&kind, FaultKind::Other(text) if text.contains("shuffle that never completes")), "{kind:?}");
+}
+
+#[test]
+fn private_memory_has_bounds() {
+    let stack = fault_of("", ".local .b8 frame[16]; st.u8 [frame+16], 1;");
+    assert_eq!(stack.kind, FaultKind::OutsidePrivate { write: true });
+    let shared = fault_of(".shared .b8 few[16];", "ld.u8 %r2, [few+-1];");
+    assert_eq!(shared.kind, FaultKind::OutsidePrivate { write: false });
 }
 
 #[test]

@@ -1,0 +1,63 @@
+//! Scalars that a region takes from the host by value, though the device has a newer one.
+
+use crate::Checker;
+use crate::bytes::Bytes;
+use crate::findings::step;
+use crate::host::Mark;
+use crate::transfer::LARGEST_SCALAR;
+use accscope_abi::Action;
+use accscope_trace::{Finding, FindingKind};
+
+impl Checker {
+    /// The host reads these bytes as it prepares a launch. Only the launch tells whether that matters: a bound that
+    /// the kernel reads on the device is also read here, to choose the gangs.
+    pub fn read_for_launch(&mut self, host: Bytes) {
+        if host.end - host.start <= LARGEST_SCALAR && self.marks[Mark::Stale].touches(host.clone()) {
+            self.by_value.push(host);
+        }
+    }
+
+    /// `is_used`: whether the launch touched the block at an address.
+    pub(crate) fn check_values(&mut self, is_used: impl Fn(u64) -> bool) {
+        let values = std::mem::take(&mut self.by_value);
+        // `kernels` takes the device's value where there is one.
+        let Some(plan) = self.program.site(self.now.site).filter(|it| !it.site.construct.starts_with("kernels")) else {
+            return;
+        };
+        for host in values {
+            let Some(origin) = self.marks.origin(host.start).cloned() else { continue };
+            let name = self.program.name(origin.variable.name).to_owned();
+            let mapping = self.memory.mappings_of_host(host.clone()).next();
+            let is_by_value = origin.host == host
+                && origin.variable.is_scalar(host.end - host.start)
+                && !mapping.and_then(|it| self.memory.block(it.device)).is_some_and(|block| is_used(block.address))
+                && !plan.operands.iter().any(|operand| operand.name == name && operand.action != Action::Name);
+            if !is_by_value || !self.is_stale(host.clone()) {
+                continue;
+            }
+            self.unmark(host);
+            let location = self.program.location(self.now.site);
+            let mut steps = vec![step(self.program.location(origin.mapped_at), format!("`{name}` is mapped here"))];
+            steps.extend(origin.writer.map(|writer| self.device_write_step(writer)));
+            steps.push(step(
+                location.clone(),
+                format!("`{name}` is `firstprivate` here, and gets the host's old value"),
+            ));
+            let help = match origin.deleted_at {
+                Some(_) => format!("copy it back: use `copy({name})` or `copyout({name})`"),
+                None => format!("add `present({name})` to this region, or `update self({name})` before it"),
+            };
+            self.report(Finding {
+                kind: FindingKind::StaleHostRead,
+                message: format!(
+                    "this region is given the host's `{name}`, which the device has changed since it was copied"
+                ),
+                variable: name,
+                location,
+                steps,
+                help,
+                ..Finding::default()
+            });
+        }
+    }
+}
