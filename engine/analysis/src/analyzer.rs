@@ -3,6 +3,7 @@
 use crate::clock::Clock;
 use crate::distribution::Durations;
 use crate::findings::{self, Watchers};
+use crate::first_use::ByFirstUse;
 use crate::kernels::{self, Launches};
 use crate::report::grow;
 use crate::{Counters, Region, Report, Variable};
@@ -31,9 +32,8 @@ struct SiteTally {
     calls: u64,
     counters: Counters,
     latency: Durations,
-    /// Each with its place in the order of first use.
-    variables: FxHashMap<NameId, (usize, Variable)>,
-    launches: FxHashMap<LaunchId, Launches>,
+    variables: ByFirstUse<NameId, Variable>,
+    launches: ByFirstUse<LaunchId, Launches>,
     /// Its events that came outside any call, and cannot be counted as one.
     loose_events: u64,
 }
@@ -50,8 +50,7 @@ pub fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
 impl SiteTally {
     #[inline(always)]
     fn variable(&mut self, name: NameId) -> &mut Variable {
-        let place = self.variables.len();
-        &mut self.variables.entry(name).or_insert_with(|| (place, Variable::default())).1
+        self.variables.entry(name, Variable::default)
     }
 
     fn transfer(&mut self, name: NameId, direction: Direction, bytes: u64, device: Span) {
@@ -73,8 +72,7 @@ impl SiteTally {
     }
 
     fn region(&self, id: SiteId, catalog: &Catalog, profile: &Profile) -> Region {
-        let kernels =
-            kernels::group(self.launches.iter().map(|(id, launches)| (*id, *launches)).collect(), catalog, profile);
+        let kernels = kernels::group(self.launches.entries.clone(), catalog, profile);
         let mut counters = self.counters;
         for kernel in &kernels {
             counters.add(&Counters {
@@ -87,12 +85,8 @@ impl SiteTally {
                 ..Counters::default()
             });
         }
-        let mut variables: Vec<_> = self.variables.iter().collect();
-        variables.sort_by_key(|(_, (place, _))| *place);
-        let named = |(name, (_, variable)): (&NameId, &(usize, Variable))| Variable {
-            name: catalog.name(*name).into(),
-            ..variable.clone()
-        };
+        let named =
+            |(name, variable): &(NameId, Variable)| Variable { name: catalog.name(*name).into(), ..variable.clone() };
         Region {
             id,
             site: catalog.site(id).clone(),
@@ -105,19 +99,25 @@ impl SiteTally {
                 .min_by_key(|kernel| (kernel.schedule.gangs <= 1, Reverse(kernel.ns)))
                 .map(|kernel| kernel.schedule),
             kernels,
-            variables: variables.into_iter().map(named).collect(),
+            variables: self.variables.entries.iter().map(named).collect(),
         }
     }
 }
 
 impl Analyzer {
-    /// `catalog` must define the event's ids, as a reader's does.
+    /// `catalog` must define the events' ids, as a reader's does.
+    pub fn extend(&mut self, events: &[Event], catalog: &Catalog) {
+        for event in events {
+            let cost = self.clock.cost(event);
+            self.count_call(event, cost);
+            self.count_work(event);
+            self.watchers.add(event, self.events, cost, catalog);
+            self.events += 1;
+        }
+    }
+
     pub fn add(&mut self, event: &Event, catalog: &Catalog) {
-        let cost = self.clock.cost(event);
-        self.count_call(event, cost);
-        self.count_work(event);
-        self.watchers.add(event, self.events, cost, catalog);
-        self.events += 1;
+        self.extend(std::slice::from_ref(event), catalog);
     }
 
     fn count_call(&mut self, event: &Event, cost: u64) {
@@ -177,8 +177,8 @@ impl Analyzer {
                 slot(&mut self.transfer_latency, variable.0 as usize).record(device.duration());
             }
             EventKind::Launch { device, detail } => {
-                let first = Launches { first_event: self.events, ..Launches::default() };
-                let launches = tally.launches.entry(detail).or_insert(first);
+                let first = || Launches { first_event: self.events, ..Launches::default() };
+                let launches = tally.launches.entry(detail, first);
                 launches.count += 1;
                 grow(&mut launches.ns, device.duration());
             }
@@ -223,7 +223,7 @@ impl Analyzer {
 
     fn variables(&self, catalog: &Catalog) -> Vec<Variable> {
         let mut by_name: FxHashMap<NameId, Variable> = FxHashMap::default();
-        for (name, (_, part)) in self.sites.iter().flat_map(|tally| &tally.variables) {
+        for (name, part) in self.sites.iter().flat_map(|tally| &tally.variables.entries) {
             let whole = by_name.entry(*name).or_insert_with(|| Variable {
                 name: catalog.name(*name).into(),
                 latency: self.transfer_latency.get(name.0 as usize).map(Durations::distribution).unwrap_or_default(),

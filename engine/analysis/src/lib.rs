@@ -16,6 +16,7 @@ mod clock;
 mod compare;
 mod distribution;
 mod findings;
+mod first_use;
 mod json;
 mod kernels;
 mod ranges;

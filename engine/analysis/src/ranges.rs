@@ -24,19 +24,20 @@ impl<T> Ranges<T> {
         self.entries.insert(start, (bytes, value)).map(|(_, older)| older)
     }
 
-    /// An empty range holds its start.
-    #[inline]
     fn start_of(&self, address: u64) -> Option<u64> {
-        if self.entries.contains_key(&address) {
-            return Some(address);
-        }
+        if self.entries.contains_key(&address) { Some(address) } else { self.start_before(address) }
+    }
+
+    #[inline(never)]
+    fn start_before(&self, address: u64) -> Option<u64> {
         self.starts.range(..address).next_back().copied().filter(|start| address - start < self.entries[start].0)
     }
 
+    /// An empty range holds its start.
     #[inline]
-    pub fn holding(&mut self, address: u64) -> Option<&mut T> {
-        let start = self.start_of(address)?;
-        self.entries.get_mut(&start).map(|(_, value)| value)
+    pub fn holding(&self, address: u64) -> Option<&T> {
+        let entry = self.entries.get(&address).or_else(|| self.entries.get(&self.start_before(address)?));
+        entry.map(|(_, value)| value)
     }
 
     pub fn remove_holding(&mut self, address: u64) -> Option<T> {

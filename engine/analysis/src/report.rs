@@ -161,7 +161,7 @@ impl Report {
 
     pub fn from_trace(trace: &Trace) -> Report {
         let mut analyzer = Analyzer::default();
-        trace.events.iter().for_each(|event| analyzer.add(event, &trace.catalog));
+        analyzer.extend(&trace.events, &trace.catalog);
         analyzer.report(&trace.catalog)
     }
 

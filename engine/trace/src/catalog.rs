@@ -70,25 +70,6 @@ impl Catalog {
             Record::Event(_) => {}
         }
     }
-
-    #[inline]
-    pub(crate) fn defines_all_of(&self, event: &Event) -> bool {
-        let has_name = |id: NameId| (id.0 as usize) < self.names.len();
-        let has_queue = |id: QueueId| usize::from(id.0) <= self.queues.len();
-        (event.site.0 as usize) < self.sites.len()
-            && has_queue(event.queue)
-            && match event.kind {
-                EventKind::Map { variable: name, .. }
-                | EventKind::Allocate { variable: name, .. }
-                | EventKind::Free { variable: name, .. }
-                | EventKind::Transfer { variable: name, .. }
-                | EventKind::RangeBegin { name }
-                | EventKind::Call { name } => has_name(name),
-                EventKind::Launch { detail, .. } => (detail.0 as usize) < self.launches.len(),
-                EventKind::Order { after } => has_queue(after),
-                EventKind::Begin | EventKind::End | EventKind::Wait { .. } | EventKind::RangeEnd => true,
-            }
-    }
 }
 
 #[derive(Clone, Debug, Default)]

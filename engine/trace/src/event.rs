@@ -1,6 +1,7 @@
 //! Events, in the order that the host issued them. Each is small and fixed in size, so that ten million fit in memory.
 //!
-//! The file stores variants and fields by position: add new variants last, and never reorder or add fields.
+//! The file stores variants and fields by position: add new variants last, here and in `decode.rs`, and never
+//! reorder or add fields.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ index_type!(
 );
 
 /// An in-order stream of device work. [`Catalog::queue_name`](crate::Catalog::queue_name) gives the user's name for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct QueueId(pub u16);
 
 impl QueueId {
@@ -55,7 +56,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Event {
     /// When the host thread was in the call. Device work has its own span in `kind`.
     pub host: Span,
@@ -68,7 +69,7 @@ pub struct Event {
 
 const _: () = assert!(size_of::<Event>() <= 64);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum EventKind {
     /// One call of the site starts. `Begin` and `End` nest on each thread; a data region spans its whole body.
     Begin,
@@ -147,7 +148,7 @@ impl EventKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum MapAction {
     Create,
     Retain,
@@ -158,7 +159,7 @@ pub enum MapAction {
     Detach,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Purpose {
     /// The device copy of host data.
     Mapping,
@@ -170,7 +171,7 @@ pub enum Purpose {
     Internal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Direction {
     HostToDevice,
     DeviceToHost,
@@ -190,7 +191,7 @@ impl Direction {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub enum Route {
     /// Through the runtime's pinned buffers.
     Staged,

@@ -77,7 +77,7 @@ pub enum Error {
 /// Stores each span as a signed distance from the previous event's start, and a length.
 #[derive(Default)]
 pub(crate) struct Deltas {
-    previous_start: u64,
+    pub previous_start: u64,
 }
 
 impl Deltas {
@@ -100,15 +100,5 @@ impl Deltas {
             *device = self.shrink_span(*device);
         }
         stored
-    }
-
-    #[inline]
-    pub fn restore(&mut self, mut event: Event) -> Event {
-        event.host = self.restore_span(event.host);
-        self.previous_start = event.host.start;
-        if let Some(device) = event.kind.device_span_mut() {
-            *device = self.restore_span(*device);
-        }
-        event
     }
 }

@@ -18,6 +18,7 @@
 //! ```
 
 mod catalog;
+mod decode;
 mod event;
 mod finding;
 mod format;

@@ -87,11 +87,9 @@ impl Reader {
         if !self.held.is_empty() || self.catalog.damage.is_some() {
             return None;
         }
-        let stored = postcard::from_bytes(rest.get(..usize::from(*length))?).ok()?;
-        self.catalog.defines_all_of(&stored).then(|| {
-            self.cursor += 2 + usize::from(*length);
-            self.deltas.restore(stored)
-        })
+        let event = decode::event(rest.get(..usize::from(*length))?, &mut self.deltas, &self.catalog)?;
+        self.cursor += 2 + usize::from(*length);
+        Some(event)
     }
 
     /// Appends events until there are `most`, or until [`Reader::next_record`] is needed to go on. Faster than that is.
@@ -130,10 +128,7 @@ impl Reader {
         let bytes = &self.buffer[payload];
         let record = match tag {
             tag::EVENT | tag::PENDING_EVENT => {
-                let event = self.deltas.restore(postcard::from_bytes(bytes).map_err(drop)?);
-                if !self.catalog.defines_all_of(&event) {
-                    return Err(());
-                }
+                let event = decode::event(bytes, &mut self.deltas, &self.catalog).ok_or(())?;
                 if tag == tag::EVENT && self.held.is_empty() {
                     return Ok(Some(Record::Event(event)));
                 }

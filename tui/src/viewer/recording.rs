@@ -9,7 +9,7 @@ use std::sync::mpsc;
 
 /// Small enough to stay in the cache between being decoded and being indexed.
 const BATCH_EVENTS: usize = 4096;
-const QUEUED_BATCHES: usize = 8;
+const QUEUED_BATCHES: usize = 16;
 
 pub struct Recording {
     pub(super) catalog: Catalog,
@@ -56,15 +56,26 @@ impl Analysis {
     pub fn add(&mut self, batch: &Batch) {
         let mut done = 0;
         for (position, record) in &batch.records {
-            self.add_events(&batch.events[done..*position]);
+            self.analyzer.extend(&batch.events[done..*position], &self.catalog);
             self.catalog.add(record.clone());
             done = *position;
         }
-        self.add_events(&batch.events[done..]);
+        self.analyzer.extend(&batch.events[done..], &self.catalog);
     }
+}
 
-    fn add_events(&mut self, events: &[Event]) {
-        events.iter().for_each(|event| self.analyzer.add(event, &self.catalog));
+/// Asks for huge pages, without which the faults of a large trace take as long as indexing it.
+fn make_room(events: &mut Vec<Event>, more: usize) {
+    const PAGE_BYTES: usize = 4096;
+    const LARGE_BYTES: usize = 4 << 20;
+    let before = events.capacity();
+    events.reserve(more);
+    let bytes = events.capacity() * size_of::<Event>();
+    if events.capacity() > before && bytes >= LARGE_BYTES {
+        // The whole of the allocator's mapping, which it could not move if it were split.
+        let lead = events.as_ptr().addr() % PAGE_BYTES;
+        // SAFETY: this advice changes no contents, and is only refused where it cannot be taken.
+        unsafe { libc::madvise(events.as_mut_ptr().wrapping_byte_sub(lead).cast(), lead + bytes, libc::MADV_HUGEPAGE) };
     }
 }
 
@@ -108,6 +119,7 @@ impl Recording {
 
     pub(super) fn absorb(&mut self, batch: Batch) {
         batch.records.into_iter().for_each(|(_, record)| self.catalog.add(record));
+        make_room(&mut self.events, batch.events.len());
         self.events.extend_from_slice(&batch.events);
         self.index.extend(&self.events, &self.catalog.launches);
     }

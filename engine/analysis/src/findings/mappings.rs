@@ -5,6 +5,7 @@ use super::{Tally, quoted, step};
 use crate::Ranges;
 use accscope_trace::{Catalog, Event, EventKind, Finding, FindingKind, MapAction, NameId, Purpose, SiteId, units};
 use rustc_hash::FxHashMap;
+use std::cell::{RefCell, RefMut};
 
 #[derive(Clone, Copy)]
 struct Origin {
@@ -18,7 +19,7 @@ struct Origin {
 struct Mapping {
     origin: Origin,
     structured: u32,
-    uses: Vec<Use>,
+    uses: RefCell<Vec<Use>>,
 }
 
 #[derive(Clone, Default)]
@@ -43,7 +44,7 @@ impl Mappings {
         match event.kind {
             EventKind::Map { host_address: 0, .. } => {}
             EventKind::Map { action: MapAction::Create, variable, host_address, bytes, structured, .. } => {
-                let mapping = Mapping { origin: origin(variable, bytes), structured, uses: Vec::new() };
+                let mapping = Mapping { origin: origin(variable, bytes), structured, uses: RefCell::default() };
                 self.present.insert(host_address, bytes, mapping);
             }
             EventKind::Map { action: MapAction::Delete, host_address, .. } => {
@@ -66,8 +67,8 @@ impl Mappings {
     }
 
     /// The recent uses of the mapping that holds `address`.
-    pub fn uses(&mut self, address: u64) -> Option<&mut Vec<Use>> {
-        self.present.holding(address).map(|mapping| &mut mapping.uses)
+    pub fn uses(&self, address: u64) -> Option<RefMut<'_, Vec<Use>>> {
+        self.present.holding(address).map(|mapping| mapping.uses.borrow_mut())
     }
 
     pub fn leaks(&self, catalog: &Catalog) -> Vec<Finding> {

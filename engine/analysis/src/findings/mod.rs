@@ -36,7 +36,7 @@ impl Watchers {
         let is_off = || run.settings.get("checks").is_some_and(|checks| checks == "off");
         if *self.seeks_defects.get_or_insert_with(|| run.device != DeviceKind::Sim && !is_off()) {
             self.transfers.add(event, index, catalog);
-            self.ordering.add(event, index, &mut self.mappings, catalog);
+            self.ordering.add(event, index, &self.mappings, catalog);
             self.mappings.add(event, index, catalog);
         }
     }

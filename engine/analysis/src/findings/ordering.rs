@@ -89,7 +89,7 @@ pub(super) struct Ordering {
 
 impl Ordering {
     #[inline]
-    pub fn add(&mut self, event: &Event, index: u64, mappings: &mut Mappings, catalog: &Catalog) {
+    pub fn add(&mut self, event: &Event, index: u64, mappings: &Mappings, catalog: &Catalog) {
         // Until a second queue appears, everything is in order.
         if catalog.queues.is_empty() {
             return;
@@ -128,8 +128,8 @@ impl Ordering {
         }
     }
 
-    fn check(&mut self, now: Use, mappings: &mut Mappings) {
-        let Some(uses) = mappings.uses(now.start) else { return };
+    fn check(&mut self, now: Use, mappings: &Mappings) {
+        let Some(mut uses) = mappings.uses(now.start) else { return };
         let is_ordered = |earlier: &Use| self.clocks.precedes(earlier, now.queue);
         // A kernel may only read what is being downloaded, unless no other kernel can have made the data.
         let other_kernel_made_it = || uses.iter().any(|other| other.access == Access::Kernel && is_ordered(other));

@@ -23,6 +23,7 @@ impl Activity {
     pub const ALL: [Activity; 7] =
         [Self::Kernel, Self::Upload, Self::Download, Self::Wait, Self::Allocation, Self::Other, Self::Region];
 
+    #[inline]
     pub fn of(event: &Event) -> Activity {
         match event.kind {
             EventKind::Launch { .. } => Activity::Kernel,
@@ -91,6 +92,7 @@ pub struct Lane {
     horizon: u64,
 }
 
+#[inline]
 fn own_span(track: Track, event: &Event) -> Span {
     match track {
         Track::Host { .. } => event.host,
@@ -103,6 +105,7 @@ impl Lane {
         Lane { track, events: Vec::new(), closers: Vec::new(), totals: vec![Totals::default()], sorted: 0, horizon: 0 }
     }
 
+    #[inline]
     pub(super) fn push(&mut self, event: u32) {
         self.events.push(event);
     }
@@ -127,7 +130,7 @@ impl Lane {
         if self.closers.is_empty() && !self.events[self.sorted.saturating_sub(1)..].is_sorted_by_key(start) {
             let earliest = self.events[self.sorted..].iter().map(start).min().unwrap_or(0);
             let from = self.events[..self.sorted].partition_point(|event| start(event) <= earliest);
-            self.events[from..].sort_by_cached_key(start);
+            self.events[from..].sort_by_key(start);
             self.totals.truncate(from / BLOCK + 1);
         }
         self.sorted = self.events.len();
@@ -150,6 +153,7 @@ impl Lane {
         self.events[position] as usize
     }
 
+    #[inline]
     pub fn span(&self, events: &[Event], position: usize) -> Span {
         let span = own_span(self.track, &events[self.event(position)]);
         match self.closers.get(position) {

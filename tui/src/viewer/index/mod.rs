@@ -178,6 +178,7 @@ impl Index {
         }
     }
 
+    #[inline]
     fn add_device_work(&mut self, number: u32, event: &Event, device: Span) {
         // Work that never finished has an empty span.
         if device.duration() > 0 {

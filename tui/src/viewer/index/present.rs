@@ -104,7 +104,7 @@ impl PresentHistory {
                 }
             }
             EventKind::Map { action: action @ (MapAction::Retain | MapAction::Release), host_address, .. } => {
-                let Some(&mut id) = self.live.holding(host_address) else { return };
+                let Some(&id) = self.live.holding(host_address) else { return };
                 let mapping = &mut self.mappings[id as usize];
                 mapping.checkpoints.push(Checkpoint { counts: number, ..mapping.latest() });
                 if action == MapAction::Retain {
@@ -112,7 +112,7 @@ impl PresentHistory {
                 }
             }
             EventKind::Transfer { host_address, route, .. } if route != Route::Internal => {
-                if let Some(&mut mapping) = self.live.holding(host_address) {
+                if let Some(&mapping) = self.live.holding(host_address) {
                     Self::touch_data(&mut self.mappings[mapping as usize], number);
                 }
             }
