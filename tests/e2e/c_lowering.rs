@@ -46,7 +46,7 @@ fn classes_templates_and_lambdas_need_no_routine() {
 
 #[test]
 fn the_liberties_of_nvidias_compilers_are_taken() {
-    let report = passes("liberties.c", &[], 8);
+    let report = passes("liberties.c", &["-O3", "-fopenmp"], 10);
     let shape =
         |text| ["workers", "vector_length"].map(|key| report.region(text)["kernels"][0]["schedule"][key].clone());
     assert_eq!([shape("vector_length(lanes)"), shape("num_workers(workers)")], [[1, 256], [4, 32]]);
@@ -56,7 +56,8 @@ fn the_liberties_of_nvidias_compilers_are_taken() {
 
 #[test]
 fn namespaces_closures_and_members_reach_the_device() {
-    let report = passes("idioms.cpp", &[], 5);
+    let report = passes("idioms.cpp", &[], 8);
+    assert_eq!(report.region("loop copyout(sums)")["loops"][0]["schedule"], "gang");
     assert_eq!(report.region("vector_length(Lanes)")["kernels"][0]["schedule"]["vector_length"], 64);
     assert_eq!(report.region("collapse(2)")["loops"][1]["parallel"], true);
 }

@@ -23,6 +23,9 @@ pub(crate) const DEVICE_FLAGS: [&str; 5] = [
     "-fcf-protection=none",
 ];
 
+/// These passes would copy a call in which all lanes must meet into the arms of a branch that they take apart.
+const KEEP_LANES_TOGETHER: [&str; 4] = ["-fno-thread-jumps", "-fno-split-paths", "-fno-split-loops", "-fno-tracer"];
+
 /// Inline checks before each host access, through which the runtime sees reads of stale data.
 const WATCH_FLAGS: [&str; 6] = [
     "-fsanitize=kernel-address",
@@ -296,6 +299,7 @@ impl Compilation<'_> {
         let (output, assembly) = (files::absolute(output)?, scratch.join("host.s"));
         let checks_statics = is_watched && self.arguments.stage >= Stage::Object && statics::can_be_checked(&flags);
         command.args(DEVICE_FLAGS).args(["-pipe", "-o"]).arg(if checks_statics { &assembly } else { &output });
+        command.args(KEEP_LANES_TOGETHER.iter().filter(|_| changed));
         match self.arguments.stage {
             Stage::Syntax => command.arg("-fsyntax-only"),
             Stage::Assembly => command.arg("-S"),

@@ -120,6 +120,12 @@ fn the_code_around_a_region_tells_of_its_pointers_and_sizes() {
     assert!(!is_parallel(&copy("a = given; b = malloc(n); find(&b);"), &[]));
     assert!(is_parallel(&copy("a = given; b = other();"), &[accscope_frontend::SAFE_POINTERS.into()]));
 
+    let converts = |ty: &str| {
+        format!("void f({ty} *a, int *b) {{\n#pragma acc kernels\nfor (int i = 0; i < 9; i++) a[i] = b[i]; }}")
+    };
+    assert!(is_parallel(&converts("float"), &[]) && !is_parallel(&converts("float"), &["-fno-strict-aliasing".into()]));
+    assert!(!is_parallel(&converts("unsigned"), &[]) && !is_parallel(&converts("char"), &[]));
+
     let rows = |before: &str| {
         format!(
             "void f(int m, int *a) {{ int width = m + 2; {before}\n#pragma acc kernels\n\

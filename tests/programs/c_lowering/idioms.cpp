@@ -1,5 +1,6 @@
 // Namespaces, closures, containers and members, with only the clauses that NVIDIA's compilers need.
 #include "check.h"
+#include <complex>
 #include <numeric>
 #include <vector>
 
@@ -36,7 +37,30 @@ struct Matrix {
 #pragma acc parallel loop
     for (int k = 0; k < rows * columns; k++) entries[k] += amount;
   }
+#pragma acc routine vector
+  double row_sum(int i) const {
+    double sum = 0;
+#pragma acc loop vector reduction(+:sum)
+    for (int j = 0; j < columns; j++) sum += entries[i * columns + j];
+    return sum;
+  }
+#pragma acc routine seq
+  int size() const;
+  explicit operator double() const {
+    double sum = 0;
+#pragma acc parallel loop copyin(entries[0:size()]) reduction(+:sum)
+    for (int k = 0; k < size(); k++) sum += entries[k];
+    return sum;
+  }
 };
+int Matrix::size() const { return rows * columns; }
+
+template <class Number, class Pointer> Number total(Pointer values, int count) {
+  Number sum = 0;
+#pragma acc parallel loop reduction(+:sum)
+  for (int i = 0; i < count; i++) sum += values[i];
+  return sum;
+}
 
 int main() {
   coarse::fill();
@@ -65,5 +89,15 @@ int main() {
   for (int i = 0; i < matrix.rows; i++)
     for (int j = 0; j < matrix.columns; j++) matrix(i, j) = j;
   CHECK(sum() == 270);
+
+  double sums[6];
+#pragma acc parallel loop copyout(sums) copyin(matrix, matrix.entries[0:60])
+  for (int i = 0; i < 6; i++) sums[i] = matrix.row_sum(i);
+  CHECK(sums[5] == 45 && double(matrix) == 270);
+
+  using Complex = std::complex<float>;
+  const std::vector<Complex> waves(300, Complex(1, 2));
+  CHECK(total<Complex>(waves.data(), 300) == Complex(300, 600));
+  CHECK(total<long>(first, 60) == 270);
   return finish();
 }

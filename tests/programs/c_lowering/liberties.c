@@ -86,6 +86,28 @@ static void long_doubles(long double factor) {
   CHECK(sum == 1 + 9900 + 50);
 }
 
+/* At -O3 GCC is tempted to give the first lane of each worker a call of its own to combine them. */
+static void sum_over_every_level(int n) {
+  double sum = 0;
+#pragma acc parallel loop gang reduction(+:sum)
+  for (int i = 0; i < n; i++)
+#pragma acc loop worker
+    for (int j = 0; j < n; j++)
+#pragma acc loop vector
+      for (int k = 0; k < n; k++) sum += k;
+  CHECK(sum == 4500);
+}
+
+static void beside_openmp(void) {
+  double a[N] = {0};
+#pragma omp parallel for
+#pragma acc parallel loop
+  for (int i = 0; i < 10; i++)
+#pragma omp simd
+    for (int j = 0; j < 10; j++) a[10 * i + j] = j;
+  CHECK(total(a, N) == 450);
+}
+
 int main(void) {
   double now[N] = {0}, next[N], *rows[] = {now, now + 10, now + 20};
   struct field field = {N, now, next};
@@ -95,5 +117,7 @@ int main(void) {
   extents_of_members_and_rows(&field, rows, bins);
   two_loops_in_one_launch();
   long_doubles(2);
+  sum_over_every_level(10);
+  beside_openmp();
   return finish();
 }

@@ -193,6 +193,13 @@ impl<'a> Writer<'a> {
         let text = &self.outline.origins[id].text;
         let boxed = format!("__typeof__(accscope_box_for({text}))");
         let operand = self.implicit_operand(id, text);
+        if self.outline.region.variables[id].class != Class::Scalar
+            && self.infers_extents()
+            && self.data_clause(id).is_none()
+            && self.construct.as_mut().is_some_and(|construct| construct.mapped.insert(id))
+        {
+            self.infer_target(id, &mut operand.clone());
+        }
         let Some(construct) = &mut self.construct else { return Passed::argument(String::new(), own, own.into()) };
         let index = construct.operands.add(operand);
         construct.operands.calls +=
@@ -200,6 +207,10 @@ impl<'a> Writer<'a> {
         let host = format!("typedef {boxed} {own}_type; {own}_type {own}_box = {own}_type::of({index}, {text}); ");
         let prologue = format!("__typeof__({own}_box.get()) &{own} = {own}_box.get(); ");
         Passed { host, arguments: vec![format!("{own}_box")], prologue, name: own.into() }
+    }
+
+    fn infers_extents(&self) -> bool {
+        self.program.settings.dialect == Dialect::Nvhpc && self.program.settings.memory != Memory::Managed
     }
 
     /// The kind of the innermost `default` clause.
@@ -271,7 +282,7 @@ impl<'a> Writer<'a> {
 
     /// What a pointer points to, where something says how much that is.
     fn map_target(&mut self, id: VariableId) {
-        let (origin, settings) = (&self.outline.origins[id], self.program.settings);
+        let origin = &self.outline.origins[id];
         if !self.claim(id) || self.data_clause(id).is_some() && origin.source != Source::This {
             return;
         }
@@ -293,7 +304,7 @@ impl<'a> Writer<'a> {
                 it.operands.block(operand.clone(), &origin.text, &origin.ty, std::slice::from_ref(&section), false)
             });
         }
-        if settings.dialect == Dialect::Standard || settings.memory == Memory::Managed {
+        if !self.infers_extents() {
             return;
         }
         let mut operand = self.implicit_operand(id, &origin.text);
@@ -325,8 +336,7 @@ impl<'a> Writer<'a> {
     /// targets are present, and otherwise given the extent that the subscripts show. An object that the user has mapped
     /// stays as it is.
     pub fn map_member_target(&mut self, id: VariableId) {
-        let (origin, settings) = (&self.outline.origins[id], self.program.settings);
-        let is_inferred = settings.dialect == Dialect::Nvhpc && settings.memory != Memory::Managed;
+        let (origin, is_inferred) = (&self.outline.origins[id], self.infers_extents());
         let Some(owner) = self.owner(id).filter(|_| is_inferred && origin.ty.shape() == Shape::Pointer) else { return };
         let (holder, name) = (&self.outline.origins[owner], &self.outline.region.variables[id].name);
         let names_it = |it: &&Variable| it.name().trim_start_matches("this->") == name;

@@ -2,6 +2,7 @@
 
 use super::extents;
 use super::host::open_construct;
+use super::methods::Moved;
 use super::operands::Operands;
 use super::outline::{self, Mark, Source};
 use super::program::{Output, Placed, Program};
@@ -360,8 +361,10 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, out: &mut O
         let is_host = directives.iter().any(|it| it.directive.kind.compute().is_some());
         let Some(directive) = routines.directives.get(&index).filter(|_| !is_host && needs_work()) else { continue };
         let sequential = routines::implied_directive(program, at, None);
-        let loses_level = !routines::is_markable(function) && routines::level_of(directive).is_some();
-        let directive = if routines::is_markable(function) { directive } else { &sequential };
+        let moved = routines.moved.get(&index);
+        let loses_level =
+            !routines::is_markable(function) && moved.is_none() && routines::level_of(directive).is_some();
+        let directive = if !loses_level { directive } else { &sequential };
         let lowered = outline::outline(program, routines, (directive, extent), body, &[]).and_then(|outline| {
             Ok((shapes::make_plan(program, &outline, &|code| program.symbols.evaluate(code, at))?, outline))
         });
@@ -373,8 +376,10 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, out: &mut O
             }
         };
         if loses_level {
-            let message =
-                format!("the loops of `{}` run in order, because it is defined inside its class", function.name);
+            let message = format!(
+                "the loops of `{}` run in order, because accscope cannot move it out of its class",
+                function.name
+            );
             let warning = crate::Diagnostic::new(crate::Fault::Warning, program.text.location(at), message);
             out.diagnostics.push(warning.with_help("define it after the class to have them shared out"));
         } else {
@@ -386,8 +391,12 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, out: &mut O
         writer.emit(&format!("{{ {FIRST_THREAD}"));
         writer.user(body.byte_range());
         writer.emit("}");
-        let code = writer.code + &program.text.resume(body.end_byte());
-        out.replace(body.byte_range(), code);
+        let mut code = writer.code;
+        if let Some(Moved { head, to }) = moved {
+            let head = program.text.generated(at, &format!("{}\n{head}", routines::plain_directive(directive)));
+            out.replace(*to..*to, head + &std::mem::replace(&mut code, ";".into()) + &program.text.resume(*to));
+        }
+        out.replace(body.byte_range(), code + &program.text.resume(body.end_byte()));
         if outline.marks.values().any(|(_, mark)| matches!(mark, Mark::Loop(_))) {
             let mut site = directive.site(program.text.line(body.end_byte() - 1), &function.name);
             (site.site.loops, site.site.implied) = (plan.reports, plan.implied);

@@ -240,6 +240,10 @@ impl<'t> Collector<'_, 't> {
                 _ => {}
             }
         }
+        if let Some(conversion) = node.map(syntax::last_name).filter(|name| name.kind() == "operator_cast") {
+            ty.layers.insert(0, Layer::Function);
+            function = conversion.descendants().into_iter().find(|it| it.kind() == "abstract_function_declarator");
+        }
         Declared { name: node, function: function.filter(|_| ty.layers.first() == Some(&Layer::Function)), ty }
     }
 

@@ -95,6 +95,17 @@ fn widen(reach: &Reach, dimension: usize, host: &dyn Fn(VariableId) -> Option<St
     ))
 }
 
+/// Leaves out each access that lies between two others of the same loops, as most of a stencil's do.
+fn outermost<'a>(reaches: &'a [Reach<'a>], dimension: usize) -> impl Iterator<Item = &'a Reach<'a>> {
+    let subscript = move |reach: &'a Reach| reach.subscripts.get(dimension)?.as_ref();
+    let place = |reach: &Reach| (reach.sweeps.last().map(|sweep| sweep.id), reach.conditional);
+    reaches.iter().filter(move |reach| {
+        let beside = reaches.iter().filter(|other| place(other) == place(reach));
+        let distances = beside.filter_map(|other| subscript(other)?.minus(subscript(reach)?)?.as_constant());
+        !(distances.clone().any(i64::is_negative) && distances.clone().any(i64::is_positive))
+    })
+}
+
 /// `[start:length]` for the report, where one formula says it.
 fn section_text(reaches: &[Reach], dimension: usize, outline: &Outline) -> Option<String> {
     let ranges: Option<Vec<_>> =
@@ -119,11 +130,21 @@ pub(super) fn describe_target(
 ) -> Option<()> {
     let (origin, mut reaches) = (&outline.origins[id], plan::resolve(&outline.region.body));
     reaches.retain(|reach| reach.access.variable == id);
+    // Only the compiler knows whether it is a pointer. For anything else this is null.
+    let is_boxed = program.cpp && origin.ty.shape() == Shape::Unknown;
+    let (text, ty) = match is_boxed {
+        true => (&format!("accscope_as_pointer({})", origin.text), &origin.ty.clone().pointer_to()),
+        false => (&origin.text, &origin.ty),
+    };
+    if is_boxed && reaches.iter().any(|reach| reach.subscripts.len() != 1) {
+        return None;
+    }
     let pointers = origin.ty.layers.iter().take_while(|layer| matches!(layer, Layer::Pointer { .. })).count();
     let dimensions = reaches.iter().map(|reach| reach.subscripts.len()).max().unwrap_or(0).min(pointers).max(1);
     let host =
         |id| host_holds(program, outline, id, operands.at).then(|| format!("(long)({})", outline.origins[id].text));
-    let pairs = (0..dimensions).flat_map(|dimension| reaches.iter().map(move |reach| (reach, dimension)));
+    let pairs =
+        (0..dimensions).flat_map(|dimension| outermost(&reaches, dimension).map(move |reach| (reach, dimension)));
     let mut loops: Vec<_> = pairs.map(|(reach, dimension)| widen(reach, dimension, &host)).collect::<Option<_>>()?;
     loops.sort();
     loops.dedup();
@@ -147,10 +168,11 @@ pub(super) fn describe_target(
     }
     let _ = write!(
         operands.calls,
-        "{{ long {limits}accscope_corner, accscope_at, accscope_first, accscope_last, accscope_step; {}if (1{is_used}) {{ ",
-        loops.concat()
+        "{{ long {limits}accscope_corner, accscope_at, accscope_first, accscope_last, accscope_step; {}if ({}{is_used}) {{ ",
+        loops.concat(),
+        if is_boxed { text } else { "1" }
     );
-    operands.sections(operand, &origin.text, &origin.ty, &subscripts);
+    operands.sections(operand, text, ty, &subscripts);
     operands.calls += "} } ";
     Some(())
 }

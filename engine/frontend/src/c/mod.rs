@@ -16,7 +16,9 @@ mod host;
 mod lift;
 mod loops;
 mod mentions;
+mod methods;
 mod operands;
+mod other_pragmas;
 mod outline;
 mod privates;
 mod program;
@@ -85,6 +87,7 @@ fn run_passes(
         cpp,
         has_lambdas,
         optimised,
+        strict_aliasing: flags.iter().all(|flag| flag != "-fno-strict-aliasing"),
         safe_pointers: flags.iter().any(|flag| flag == crate::SAFE_POINTERS),
         device_written: Default::default(),
         mentions: Default::default(),
@@ -97,6 +100,7 @@ fn run_passes(
     let routines = routines::find_routines(&program, &mut out);
     host::lower_host_directives(&program, &mut out);
     host::drop_register(&program, &mut out);
+    other_pragmas::drop_before_constructs(&program, &mut out);
     calls::name_library_calls(&program, &mut out);
     routines::declare_constants(&program, &routines, &mut out);
     routines::mark_routines(&program, &routines, &mut out);

@@ -126,6 +126,7 @@ pub(super) fn outline<'a>(
         diagnostics,
     };
     reader.read_directives();
+    reader.drop_other_pragmas();
     reader.outline.region.body = reader.statements(body);
     reader.settle_aliasing();
     reader.narrow(body);

@@ -49,6 +49,19 @@ template <class T> struct accscope_boxed<T *__restrict> : accscope_boxed<T *> {}
 template <class T> struct accscope_boxed<T *const __restrict> : accscope_boxed<T *> {};
 template <class T, unsigned long N> struct accscope_boxed<T[N]> { typedef accscope_box<T[N], true> type; };
 
+/* A variable that is a pointer, or else null. */
+template <class T> char *accscope_as_pointer(const T &) { return 0; }
+template <class T> T *accscope_as_pointer(T *const &pointer) { return pointer; }
+
+/* The real or the imaginary part of a std::complex. A number is its own only part. */
+template <class T, bool complex> struct accscope_part_of { typedef T type; };
+template <class T> struct accscope_part_of<T, true> { typedef __typeof__(((T *)0)->imag()) type; };
+template <class T> struct accscope_parts : accscope_part_of<T, __is_class(T)> {};
+template <int part, class T>
+inline __attribute__((__always_inline__)) typename accscope_parts<T>::type &accscope_part(T &number) {
+  return ((typename accscope_parts<T>::type *)&number)[__is_class(T) ? part : 0];
+}
+
 /* The ends of the range of a range-based for. */
 template <class T, unsigned long N> T *accscope_first_of(T (&array)[N]) { return array; }
 template <class T, unsigned long N> long accscope_size_of(T (&)[N]) { return N; }

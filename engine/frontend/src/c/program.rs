@@ -25,6 +25,8 @@ pub(super) struct Program<'a> {
     pub optimised: bool,
     /// The user has promised that no two pointers overlap.
     pub safe_pointers: bool,
+    /// Pointers to different types do not overlap.
+    pub strict_aliasing: bool,
     pub mentions: super::mentions::Mentions<'a>,
     /// The names that some compute construct assigns, whose value on the host may be out of date.
     pub device_written: FxHashSet<String>,

@@ -13,6 +13,9 @@ use crate::plan::{LoopPlan, Reduction};
 
 /// A structure with more numbers than this is not taken apart.
 const MOST_LEAVES: usize = 256;
+const DEEPEST_LEAF: usize = 8;
+/// A leaf that only the compiler knows to exist.
+const IMAGINARY_PART: &str = "accscope_part<1>(@)";
 
 /// One reduction, at one level.
 pub(super) struct Copies {
@@ -100,7 +103,11 @@ impl Copies {
             .as_deref()
             .unwrap_or(&whole)
             .iter()
-            .map(|leaf| write(&|element| leaf.replace('@', element)))
+            .map(|leaf| {
+                let code = write(&|element| leaf.replace('@', element));
+                let ty = &self.element;
+                if leaf == IMAGINARY_PART { format!("if (__is_class({ty})) {{ {code}}} ") } else { code }
+            })
             .collect()
     }
 
@@ -168,6 +175,10 @@ impl Writer<'_> {
                     })
                     .collect()
             }
+            // A template's parameter may turn out to be `std::complex`.
+            (None, Base::Unknown) if self.program.cpp && operator == Operator::Add && depth == DEEPEST_LEAF => {
+                return Some(vec!["accscope_part<0>(@)".into(), IMAGINARY_PART.into()]);
+            }
             (None, _) => return Some(vec!["@".into()]),
         };
         Some(nested?.into_iter().flatten().collect::<Vec<_>>()).filter(|leaves| leaves.len() <= MOST_LEAVES)
@@ -191,7 +202,8 @@ impl Writer<'_> {
         while rows.is_some() && (suffix.is_empty() || ty.shape() == Shape::Array) {
             (ty, suffix) = (ty.element(), suffix + "[0]");
         }
-        let (leaves, element, outer) = (self.leaves(&ty, operator, 8), self.type_of(id, &suffix), self.name(id));
+        let (leaves, element, outer) =
+            (self.leaves(&ty, operator, DEEPEST_LEAF), self.type_of(id, &suffix), self.name(id));
         if rows.is_none() && leaves.is_some() {
             let home = Home::Registers(self.out.fresh("total"));
             return Some(Copies { id, operator, leaves, element, target: outer, home });

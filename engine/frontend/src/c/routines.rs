@@ -1,5 +1,6 @@
 //! Finds the functions that device code calls, and has GCC compile them for the device.
 
+use super::methods::{self, Moved};
 use super::program::{Output, Program};
 use super::symbols::{Function, Role};
 use super::syntax::{self, Syntax};
@@ -24,6 +25,8 @@ pub(super) struct Routines {
     /// By index into the program's functions: the `routine` directive, written or implied.
     pub directives: FxHashMap<usize, Directive>,
 
+    /// The member functions that are defined anew after their classes.
+    pub moved: FxHashMap<usize, Moved>,
     /// The names that device code calls in place of others.
     pub bound: FxHashMap<String, String>,
 }
@@ -31,10 +34,9 @@ pub(super) struct Routines {
 impl Routines {
     pub fn level(&self, program: &Program, name: &str) -> Option<Level> {
         let functions = &program.symbols.functions;
-        let named = self
-            .directives
-            .iter()
-            .filter(|(index, _)| functions[**index].name == name && is_markable(&functions[**index]));
+        let named = self.directives.iter().filter(|(index, _)| {
+            functions[**index].name == name && (is_markable(&functions[**index]) || self.moved.contains_key(index))
+        });
         named.filter_map(|(_, directive)| level_of(directive)).min()
     }
 }
@@ -139,15 +141,30 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
             }
         }
     }
+    let has_loops =
+        |it: &Function| program.directives_in(it.node.byte_range()).iter().any(|it| it.directive.kind == Kind::Loop);
+    let sharing =
+        routines.directives.iter().filter(|(index, it)| level_of(it).is_some() && has_loops(&functions[**index]));
+    routines.moved =
+        sharing.filter_map(|(&index, _)| Some((index, methods::move_out(program, &functions[index])?))).collect();
     routines
+}
+
+/// What GCC is told of a routine.
+pub(super) fn plain_directive(directive: &Directive) -> String {
+    let level = LEVELS.iter().find(|(_, clause)| directive.has(*clause)).map_or("seq", |(_, clause)| clause.name());
+    format!("#pragma acc routine {level}")
 }
 
 pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Output) {
     for (index, function) in program.symbols.functions.iter().enumerate() {
         let Some(directive) = routines.directives.get(&index).filter(|_| is_markable(function)) else { continue };
+        // It reaches the device by inlining instead.
+        if level_of(directive).is_none() && methods::is_used_by_its_class(program, function) {
+            continue;
+        }
         let start = start_of(program, whole(function));
-        let level = LEVELS.iter().find(|(_, clause)| directive.has(*clause)).map_or("seq", |(_, clause)| clause.name());
-        out.generate(program.text, start..start, &format!("#pragma acc routine {level}"));
+        out.generate(program.text, start..start, &plain_directive(directive));
         if program.cpp && function.body.is_some() {
             let start = start_of(program, function.node);
             out.replace(start..start, "__attribute__((__flatten__)) ".into());

@@ -5,7 +5,7 @@ use super::outline::{Reader, Source};
 use super::program::Program;
 use super::symbols::{Role, SymbolId};
 use super::syntax::{self, Syntax};
-use super::types::Shape;
+use super::types::{Base, Shape};
 use crate::ir::{self, Class, Polynomial};
 use std::ops::Range;
 use tree_sitter::Node;
@@ -109,6 +109,21 @@ impl<'a> Reader<'a> {
             && program.mentions_of(id).iter().all(keeps_fresh)
     }
 
+    /// The only pointer to numbers of its type overlaps no other.
+    fn separate_by_type(&self, classes: &mut [Class]) {
+        let assigned = ir::assigned(&self.outline.region.body);
+        let pointers: Vec<_> = (0..classes.len()).filter(|&id| classes[id] == Class::Pointer).collect();
+        let base = |id: usize| &self.outline.origins[id].ty.base;
+        if pointers.iter().all(|&id| matches!(base(id), Base::Integer(2..) | Base::Real(_)) && !assigned.contains(&id))
+        {
+            for &id in
+                pointers.iter().filter(|&&id| pointers.iter().all(|&other| other == id || base(other) != base(id)))
+            {
+                classes[id] = Class::Array;
+            }
+        }
+    }
+
     /// Pointers reach arrays too, but only those whose address is taken.
     pub fn settle_aliasing(&mut self) {
         let (program, accesses) = (self.program, ir::accesses(&self.outline.region.body));
@@ -142,6 +157,9 @@ impl<'a> Reader<'a> {
         }
         if accesses.iter().any(|it| !it.is_whole() && (it.indirect || classes[it.variable] == Class::Pointer)) {
             escaped.into_iter().for_each(|id| classes[id] = Class::Pointer);
+        }
+        if program.strict_aliasing && accesses.iter().all(|it| !it.indirect) {
+            self.separate_by_type(&mut classes);
         }
         self.outline.region.variables.iter_mut().zip(classes).for_each(|(variable, class)| variable.class = class);
     }

@@ -10,6 +10,8 @@ pub(super) struct Text<'a> {
     files: Vec<File<'a>>,
     /// Each `#pragma acc` line.
     pub pragmas: Vec<Range<usize>>,
+    /// Each line of OpenMP, and each of GCC's hints for a loop.
+    pub other_pragmas: Vec<Range<usize>>,
 }
 
 struct Line {
@@ -45,7 +47,7 @@ impl<'a> Text<'a> {
     pub fn new(source: &'a str, path: &str) -> Text<'a> {
         let quoted = format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\""));
         let files = vec![File { quoted: quoted.into(), system: false }];
-        let mut text = Text { source, lines: Vec::new(), files, pragmas: Vec::new() };
+        let mut text = Text { source, lines: Vec::new(), files, pragmas: Vec::new(), other_pragmas: Vec::new() };
         let (mut start, mut file, mut number) = (0, 0, 1u32);
         for line in source.split_inclusive('\n') {
             text.lines.push(Line { start, file, number });
@@ -60,6 +62,11 @@ impl<'a> Text<'a> {
             } else if directive_text(line).is_some() {
                 text.files[file].system = false;
                 text.pragmas.push(start..start + line.trim_end().len());
+            } else if ["#pragma omp ", "#pragma GCC ivdep", "#pragma GCC unroll"]
+                .iter()
+                .any(|it| line.trim_start().starts_with(it))
+            {
+                text.other_pragmas.push(start..start + line.trim_end().len());
             }
             start += line.len();
         }
