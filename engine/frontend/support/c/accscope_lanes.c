@@ -10,8 +10,6 @@ enum { ADD, MULTIPLY, MAX, MIN, BIT_AND, BIT_OR, BIT_XOR };
 /* Whose values are combined: the vector lanes of one worker, or all the threads of the gang. */
 enum { WORKER, GANG };
 enum { WARP = 32, COUNTER_BYTES = 64 };
-/* How many posts a lane loads before it waits for any. */
-enum { AT_ONCE = 8 };
 
 #define SPECIAL_REGISTER(name, source, on_host)                       \
   _Pragma("acc routine seq") INLINE int name(void) {                  \
@@ -83,6 +81,9 @@ INLINE void *warp_values(void) {
   return values;
 }
 
+/* A kernel gets as many registers as the hungriest function that it calls, and unrolling makes them hungry. */
+#define KEEP_ROLLED() if (ON_DEVICE) __asm__ volatile(".pragma \"nounroll\";")
+
 /* accscope_lanes_real and accscope_lanes_integer. Every thread of the scope calls; each gets the result. */
 #define ACROSS_LANES(type, suffix)                                                                 \
   _Pragma("acc routine seq") HELPER type accscope_lanes_##suffix(type value, int op, int scope) {  \
@@ -113,11 +114,11 @@ INLINE void *warp_values(void) {
   _Pragma("acc routine seq") HELPER type accscope_gangs_##suffix(void *work, int slot, int op, type identity) { \
     const volatile type *posted = (type *)((char *)work + COUNTER_BYTES) + (long)slot * gangs();   \
     type value = identity;                                                                         \
-    for (int first = lane(); first < gangs(); first += AT_ONCE * lanes()) {                        \
-      type loaded[AT_ONCE];                                                                        \
-      _Pragma("GCC unroll 8") for (int k = 0; k < AT_ONCE; k++)                                    \
-        loaded[k] = first + k * lanes() < gangs() ? posted[first + k * lanes()] : identity;        \
-      _Pragma("GCC unroll 8") for (int k = 0; k < AT_ONCE; k++) value = combine_##suffix(value, loaded[k], op); \
+    const int count = gangs(), step = lanes();                                                     \
+    for (int next = lane(); next < count; next += 2 * step) {                                      \
+      KEEP_ROLLED();                                                                               \
+      type first = posted[next], second = next + step < count ? posted[next + step] : identity;    \
+      value = combine_##suffix(combine_##suffix(value, first, op), second, op);                    \
     }                                                                                              \
     return accscope_lanes_##suffix(value, op, WORKER);                                             \
   }
