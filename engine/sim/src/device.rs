@@ -92,12 +92,13 @@ impl SimDevice {
         self.place_arguments(launch.arguments)?;
         let free_bytes = self.free_bytes();
         let kernel = self.program.code(FunctionId(launch.kernel.0));
-        lock(&self.heap)
-            .begin(self.info.limits.resident_gangs(threads, kernel.registers, kernel.shared_bytes), free_bytes);
+        let resident = self.info.limits.resident_gangs(threads, kernel.registers, kernel.shared_bytes);
+        lock(&self.heap).begin(resident, free_bytes);
         let host = self.shares_host_memory.then(HostMemory::default);
         let running = Running {
             host: host.as_ref(),
             schedule,
+            neighbours: resident.min(schedule.gangs).div_ceil(self.info.limits.multiprocessors.max(1)),
             kernel,
             program: &self.program,
             memory: &self.memory,

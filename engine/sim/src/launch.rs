@@ -35,6 +35,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A launch in progress.
 pub struct Running<'a> {
     pub schedule: Schedule,
+    /// How many gangs would share a multiprocessor on the GPU.
+    pub neighbours: u32,
     pub kernel: &'a Arc<Code>,
     pub program: &'a Program,
     pub memory: &'a Memory,

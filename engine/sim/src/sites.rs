@@ -40,6 +40,10 @@ impl Sites {
         base
     }
 
+    pub fn operation(&self, site: InstructionId) -> Operation {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)[site.0 as usize].operation
+    }
+
     /// The lines of a site and of the inlined calls around it, innermost first.
     pub fn stack(&self, site: InstructionId) -> Vec<Location> {
         let all = self.0.read().unwrap_or_else(PoisonError::into_inner);

@@ -65,6 +65,8 @@ pub struct Work {
     /// 64-bit integer arithmetic, which takes several machine instructions.
     pub integer64: u64,
     pub integer_divisions: u64,
+    /// Those of them that are 64 bits wide.
+    pub integer64_divisions: u64,
     /// Division, square root and approximate transcendentals.
     pub float32_divisions: u64,
     pub float64_divisions: u64,
@@ -94,10 +96,39 @@ pub struct Work {
     pub longest_load_rounds: u64,
     /// Rounds of global loads, summed over all warps.
     pub load_rounds: u64,
+    /// In loops that the driver's compiler unrolls: the instructions that step and test, and the rounds that overlap.
+    pub unrolled_control: u64,
+    pub unrolled_load_rounds: u64,
     /// The most atomic lane operations on any one global address.
     pub hottest_atomic: u64,
     /// Likewise on any one 128-byte line.
     pub hottest_atomic_line: u64,
+    pub cache_sample: CacheSample,
+}
+
+/// What the first global accesses of a gang or two met in L1. Only the ratios of these counts mean anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CacheSample {
+    pub loads: u64,
+    /// Those that missed at least one sector.
+    pub missing_loads: u64,
+    pub load_sectors: u64,
+    pub missed_sectors: u64,
+    pub atomic_lanes: u64,
+    /// Distinct sectors per atomic request, summed.
+    pub atomic_sectors: u64,
+}
+
+impl std::ops::AddAssign for CacheSample {
+    fn add_assign(&mut self, other: Self) {
+        self.loads += other.loads;
+        self.missing_loads += other.missing_loads;
+        self.load_sectors += other.load_sectors;
+        self.missed_sectors += other.missed_sectors;
+        self.atomic_lanes += other.atomic_lanes;
+        self.atomic_sectors += other.atomic_sectors;
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

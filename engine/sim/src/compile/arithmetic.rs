@@ -47,6 +47,7 @@ impl Lowering<'_> {
             _ => {
                 let (result, result_type) = self.integer(name, of, modifiers, operands)?;
                 let category = match name {
+                    "div" | "rem" if of.bits() == 64 => Category::Integer64Division,
                     "div" | "rem" => Category::IntegerDivision,
                     _ if of.bits() == 64 => Category::Integer64,
                     _ => Category::Other,

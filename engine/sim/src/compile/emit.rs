@@ -63,11 +63,12 @@ pub fn emit(mut function: Function, liveness: &Liveness, slots: &Slots, id: Func
         live.sort_by_key(|live| live.slot.index());
         live.dedup_by_key(|live| live.slot);
         let caller = innermost_with_line(&function.sites, Some(block.site)).map(global);
-        let ir::Block { counts, needs_whole_warp, site, .. } = *block;
+        let ir::Block { counts, unrolling, needs_whole_warp, site, .. } = *block;
         details.push(BlockDetail {
             exit: block.exit.map(typed),
             live,
             counts,
+            unrolling,
             needs_whole_warp,
             site: global(site),
             caller,

@@ -1,5 +1,6 @@
 //! A function between lowering and emission: blocks of instructions on unlimited registers.
 
+use super::unrolling::Unrolling;
 use crate::exec::lanes::Class;
 use crate::exec::step::{Routine, Scalar};
 use crate::program::FunctionId;
@@ -44,6 +45,7 @@ pub enum Category {
     Float64,
     Integer64,
     IntegerDivision,
+    Integer64Division,
     Float32Division,
     Float64Division,
     Conversion,
@@ -231,6 +233,7 @@ pub struct Block {
     pub site: InstructionId,
     pub counts: Counts,
     pub load_rounds: u32,
+    pub unrolling: Unrolling,
     pub needs_whole_warp: bool,
     /// Lanes may have to start it again, so it cannot be joined to the block before.
     pub restartable: bool,
@@ -245,6 +248,7 @@ impl Default for Block {
             site: InstructionId(0),
             counts,
             load_rounds: 0,
+            unrolling: Unrolling::default(),
             needs_whole_warp: false,
             restartable: false,
         }

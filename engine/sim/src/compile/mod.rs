@@ -17,6 +17,7 @@ mod movement;
 mod operands;
 mod provenance;
 mod slots;
+mod unrolling;
 mod warp;
 
 use crate::exec::Typed;
@@ -68,6 +69,7 @@ pub struct BlockDetail {
     /// The registers that are live at its start.
     pub live: Vec<Typed>,
     pub counts: Counts,
+    pub unrolling: unrolling::Unrolling,
     pub needs_whole_warp: bool,
     /// Of the exit.
     pub site: InstructionId,
@@ -79,6 +81,7 @@ pub fn compile(program: &Program, id: FunctionId, definition: &Definition) -> Co
     let mut function = lower::lower(program, id, definition);
     provenance::count_load_rounds(&mut function);
     folding::decide_branches(&mut function);
+    unrolling::find(&mut function);
     layout::arrange(&mut function);
     provenance::describe_accesses(&mut function);
     slots::propagate_constants(&mut function);

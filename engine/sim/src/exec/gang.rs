@@ -1,5 +1,6 @@
 //! One gang: its groups take turns, and meet at barriers.
 
+use super::cache_sample::{Cache, Sampler};
 use super::context::{Place, Spare, Stop};
 use super::group::{Group, Pause, Surroundings};
 use super::lanes::{GROUP, WARP, bits_of, warps_of};
@@ -36,6 +37,7 @@ pub struct Gang {
     in_use: usize,
     current: usize,
     shared: Vec<u64>,
+    cache: Cache,
 }
 
 impl Gang {
@@ -46,6 +48,7 @@ impl Gang {
         observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<(), Fault> {
         (self.number, self.current, self.in_use) = (number, 0, 0);
+        self.cache.start(number, launch.schedule.gangs, launch.neighbours);
         let shared_bytes = launch.program.shared_bytes;
         self.shared.resize(shared_bytes.div_ceil(8) as usize, 0);
         if let Some(observer) = observer {
@@ -76,25 +79,52 @@ impl Gang {
         &mut self,
         launch: &Running,
         bench: &mut Bench,
-        observer: Option<&mut (dyn Observer + '_)>,
+        mut observer: Option<&mut (dyn Observer + '_)>,
         has_turn: bool,
         look_up: &mut dyn FnMut(),
     ) -> Ending {
+        loop {
+            let ending = if self.cache.is_sampling() {
+                let (mut cache, sites) = (std::mem::take(&mut self.cache), &launch.program.sites);
+                let mut sampler = Sampler { cache: &mut cache, sites, checker: observer.as_deref_mut() };
+                let ending = self.run_a_while(launch, bench, Some(&mut sampler), has_turn);
+                cache.drain_into(&mut bench.tally.cache_sample);
+                self.cache = cache;
+                ending
+            } else {
+                self.run_a_while(launch, bench, observer.as_deref_mut(), has_turn)
+            };
+            match ending {
+                Some(ending) => return ending,
+                None => look_up(),
+            }
+        }
+    }
+
+    /// `None` when a group has had its share of instructions.
+    fn run_a_while(
+        &mut self,
+        launch: &Running,
+        bench: &mut Bench,
+        observer: Option<&mut (dyn Observer + '_)>,
+        has_turn: bool,
+    ) -> Option<Ending> {
         let mut around = Surroundings { launch, bench, observer, shared: self.shared.as_mut_ptr().cast(), has_turn };
         let mut idle = 0;
         let ending = loop {
             match self.groups[self.current].run(&mut around) {
-                Pause::Suspended => return Ending::Suspended,
+                Pause::Suspended => return Some(Ending::Suspended),
                 Pause::Faulted(stop) => break self.faulted(stop, launch),
                 Pause::Finished | Pause::AtBarrier => idle += 1,
                 Pause::Yielded => {
-                    idle = 0;
-                    look_up();
                     if launch.is_abandoned(self.number) {
                         break Ending::Abandoned;
                     } else if let Some(kind) = launch.overtime() {
                         break self.faulted(self.groups[self.current].stop(kind), launch);
                     }
+                    self.open_barriers(&mut around);
+                    self.current = (self.current + 1) % self.in_use;
+                    return None;
                 }
             }
             if self.open_barriers(&mut around) {
@@ -115,7 +145,7 @@ impl Gang {
             self.current = if self.current + 1 == self.in_use { 0 } else { self.current + 1 };
         };
         self.groups().iter().for_each(|group| group.account(around.bench));
-        ending
+        Some(ending)
     }
 
     fn groups(&self) -> &[Group] {

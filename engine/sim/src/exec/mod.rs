@@ -2,6 +2,7 @@
 
 pub mod access;
 mod affine;
+mod cache_sample;
 pub mod collective;
 mod context;
 pub mod control;

@@ -3,7 +3,7 @@
 use super::traffic::{Footprint, LINE, Traffic};
 use crate::compile::{Category, Code};
 use crate::memory::SECTOR;
-use accscope_trace::Work;
+use accscope_trace::{CacheSample, Work};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 
@@ -66,7 +66,10 @@ impl Visits {
                 work.float32 += count(Category::Float32);
                 work.float64 += count(Category::Float64);
                 work.integer64 += count(Category::Integer64);
-                work.integer_divisions += count(Category::IntegerDivision);
+                work.integer_divisions += count(Category::IntegerDivision) + count(Category::Integer64Division);
+                work.integer64_divisions += count(Category::Integer64Division);
+                work.unrolled_control += warps * u64::from(block.unrolling.control);
+                work.unrolled_load_rounds += warps * u64::from(block.unrolling.load_rounds);
                 work.float32_divisions += count(Category::Float32Division);
                 work.float64_divisions += count(Category::Float64Division);
                 work.conversions += count(Category::Conversion);
@@ -95,6 +98,7 @@ pub struct Tally {
     pub load_rounds: u64,
     pub longest_instructions: u64,
     pub longest_load_rounds: u64,
+    pub cache_sample: CacheSample,
 }
 
 /// The most atomic operations on any one address, and on any one line, over all threads.
@@ -128,6 +132,7 @@ impl Tally {
         work.load_rounds += tally.load_rounds;
         work.longest_instructions = work.longest_instructions.max(tally.longest_instructions);
         work.longest_load_rounds = work.longest_load_rounds.max(tally.longest_load_rounds);
+        work.cache_sample += tally.cache_sample;
         self.footprint = tally.footprint;
         self.footprint.sectors = [0; 2];
     }
