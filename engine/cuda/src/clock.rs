@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 const ANCHOR_LIFE: Duration = Duration::from_millis(500);
 /// With more than this in flight on a queue, finished work is looked for even though nobody waited.
 const POLL_ABOVE: usize = 64;
-/// At least one launch in this many gets events.
+/// On a queue that nobody waits for, one launch in this many gets events.
 const EVENTS_EVERY: u64 = 64;
 /// Times are fetched in batches, which start small so that a short run that is killed has them.
 const LARGEST_BATCH: u64 = 256;
@@ -114,10 +114,13 @@ impl Clock {
     }
 
     /// `watched`: the caller will poll for this launch's end.
-    pub fn start_kernel(&mut self, stream: CUstream, watched: bool) -> Result<Started> {
+    pub fn start_kernel(&mut self, queue: QueueId, stream: CUstream, watched: bool) -> Result<Started> {
         let stamp = self.stamps.reserve();
         let is_due = self.stamps.offset.is_none() || self.sampled_at.elapsed() > ANCHOR_LIFE;
-        if stamp.is_some() && !watched && !is_due && !self.tickets.is_multiple_of(EVENTS_EVERY) {
+        let in_flight = self.in_flight(queue);
+        let unwaited = in_flight.work.len() - in_flight.finished;
+        let shows_progress = unwaited >= POLL_ABOVE / 2 && self.tickets.is_multiple_of(EVENTS_EVERY);
+        if stamp.is_some() && !watched && !is_due && !shows_progress {
             return Ok(Started { event: None, stamp });
         }
         self.sampled_at = Instant::now();

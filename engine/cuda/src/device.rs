@@ -1,9 +1,10 @@
 //! [`Device`] on a GPU: one stream for each queue, in the primary context that CUDA libraries also use.
 
 use crate::clock::{Clock, new_event};
-use crate::driver::{attribute, cu, device_handle, device_name, fault, is_done};
+use crate::driver::{attribute, c_name, cu, device_handle, device_name, fault, function_named, is_done};
 use crate::heap::Heap;
-use crate::link::{heap_users, link};
+use crate::link::{heap_users, kernel_names, link};
+use crate::pages::Access;
 use crate::pinning::Pinned;
 use crate::staging::Staging;
 use accscope_device::*;
@@ -11,7 +12,6 @@ use accscope_trace::{DeviceKind, Purpose, QueueId, Route, Span};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUfunction_attribute as FunctionAttribute};
 use cudarc::driver::sys::{CUcontext, CUevent, CUfunction, CUmodule, CUstream};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::ffi::CString;
 use std::time::{Duration, Instant};
 
 /// The driver takes an upload this small inside the call, faster than a buffer of ours.
@@ -66,8 +66,9 @@ fn new_stream() -> Result<CUstream> {
     Ok(stream)
 }
 
-fn c_name(name: &str) -> CString {
-    CString::new(name).unwrap_or_default()
+fn function_attribute(function: CUfunction, attribute: FunctionAttribute) -> Result<u32> {
+    let mut value = 0;
+    cu!(cuFuncGetAttribute(&mut value, attribute, function)).map(|()| value as u32)
 }
 
 impl CudaDevice {
@@ -224,8 +225,12 @@ impl Device for CudaDevice {
         self.make_current()?;
         let heap_users = heap_users(modules);
         let handle = link(modules, (!heap_users.is_empty()).then(|| self.heap.module()))?;
+        // The driver loads a kernel when it is first asked about, which would be charged to its first launch.
+        for name in kernel_names(modules) {
+            function_attribute(function_named(handle, name)?, FunctionAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?;
+        }
         if !heap_users.is_empty() {
-            self.heap.prepare()?;
+            self.heap.prepare(handle, self.streams[0])?;
         }
         self.modules.push(Module { handle, heap_users });
         Ok(ImageId(self.modules.len() as u32 - 1))
@@ -233,12 +238,9 @@ impl Device for CudaDevice {
 
     fn kernel(&mut self, image: ImageId, name: &str) -> Result<Kernel> {
         self.make_current()?;
-        let (module, mut handle, symbol) = (&self.modules[image.0 as usize], std::ptr::null_mut(), c_name(name));
-        cu!(cuModuleGetFunction(&mut handle, module.handle, symbol.as_ptr()))?;
-        let read = |attribute| {
-            let mut value = 0;
-            cu!(cuFuncGetAttribute(&mut value, attribute, handle)).map(|()| value as u32)
-        };
+        let module = &self.modules[image.0 as usize];
+        let handle = function_named(module.handle, name)?;
+        let read = |attribute| function_attribute(handle, attribute);
         let kernel = Kernel {
             id: KernelId(self.functions.len() as u32),
             registers: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
@@ -293,7 +295,12 @@ impl Device for CudaDevice {
         let pieces = match route {
             Route::Pinned => self.pinned.pieces(host.clone()),
             Route::Pageable => vec![host.clone()],
-            _ => return self.timed(queue, |device, stream| device.upload_now(queue, stream, to, host.start, bytes)),
+            _ => {
+                if bytes > INLINE_UPLOAD_BYTES {
+                    self.staging.touch(host.start, host.len(), Access::Read);
+                }
+                return self.timed(queue, |device, stream| device.upload_now(queue, stream, to, host.start, bytes));
+            }
         };
         self.timed(queue, |_, stream| {
             pieces.into_iter().try_for_each(|piece| {
@@ -323,6 +330,9 @@ impl Device for CudaDevice {
             Route::Pinned => self.pinned.pieces(host.clone()),
             Route::Pageable => vec![host.clone()],
             _ => {
+                if bytes > INLINE_UPLOAD_BYTES {
+                    self.staging.touch(host.start, host.len(), Access::Write);
+                }
                 return self.timed(queue, |device, stream| {
                     device.staging.download(stream, host.start, from, host.len(), queue != QueueId::SYNC)?;
                     // Delivering now keeps a large copy's last step inside its own time, not in the wait's.
@@ -362,7 +372,7 @@ impl Device for CudaDevice {
             self.heap.before_launch(state, stream, schedule)?;
         }
         let (stream, watched) = (self.stream(queue)?, self.timeout.is_some());
-        let started = self.times_work.then(|| self.clock.start_kernel(stream, watched)).transpose()?;
+        let started = self.times_work.then(|| self.clock.start_kernel(queue, stream, watched)).transpose()?;
         let mut stamp = started.as_ref().and_then(|started| started.stamp).map_or(0, |(_, address)| address);
         let mut parameters = [(&raw mut block).cast(), (&raw mut stamp).cast()];
         let (gangs, lanes, workers, none) =

@@ -138,3 +138,12 @@ pub(crate) fn attribute(device: CUdevice, attribute: CUdevice_attribute) -> Resu
 pub(crate) fn text_of(buffer: &[u8]) -> String {
     CStr::from_bytes_until_nul(buffer).map_or(String::new(), |text| text.to_string_lossy().into_owned())
 }
+
+pub fn c_name(name: &str) -> std::ffi::CString {
+    std::ffi::CString::new(name).unwrap_or_default()
+}
+
+pub fn function_named(module: sys::CUmodule, name: &str) -> Result<sys::CUfunction> {
+    let (mut function, symbol) = (std::ptr::null_mut(), c_name(name));
+    cu!(cuModuleGetFunction(&mut function, module, symbol.as_ptr())).map(|()| function)
+}

@@ -1,6 +1,6 @@
 //! The host's side of device `malloc`: it prepares and reads the state that the two PTX versions beside it use.
 
-use crate::driver::cu;
+use crate::driver::{cu, function_named};
 use accscope_device::{DeviceAddress, Error, Fault, FaultKind, Launched, Options, Result};
 use accscope_trace::{HeapUse, Schedule};
 use cudarc::driver::sys::{self, CUstream};
@@ -64,9 +64,16 @@ impl Heap {
         if self.as_scratch { include_str!("heap_scratch.ptx") } else { include_str!("heap_counting.ptx") }
     }
 
-    /// When a program that can reach `malloc` is loaded. The scratch arena is large, so it waits for a launch.
-    pub fn prepare(&mut self) -> Result<()> {
-        if self.as_scratch { Ok(()) } else { self.allocate_once() }
+    /// When a module that can reach `malloc` is loaded. The scratch arena is large, so it waits for a launch.
+    pub fn prepare(&mut self, module: sys::CUmodule, stream: CUstream) -> Result<()> {
+        if self.as_scratch {
+            return Ok(());
+        }
+        self.allocate_once()?;
+        // The driver builds its heap for the first kernel that could use it: half a millisecond for each MiB.
+        let (start, none) = (function_named(module, "accscope_heap_start")?, std::ptr::null_mut());
+        cu!(cuLaunchKernel(start, 1, 1, 1, 1, 1, 1, 0, stream, none, none))?;
+        cu!(cuStreamSynchronize(stream))
     }
 
     fn allocate_once(&mut self) -> Result<()> {

@@ -1,11 +1,13 @@
 //! The CUDA device. The driver is loaded at run time, so nothing here needs CUDA to build or to start.
 
 mod clock;
+mod copiers;
 mod device;
 mod driver;
 mod heap;
 mod link;
 mod native;
+mod pages;
 mod pinning;
 mod staging;
 mod stamps;

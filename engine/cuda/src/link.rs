@@ -29,6 +29,10 @@ pub fn name_after<'a>(line: &'a str, keyword: &str) -> Option<&'a str> {
     rest.split(|character| !is_name_character(character)).next().filter(|name| !name.is_empty())
 }
 
+pub fn kernel_names<'a>(modules: &[&'a str]) -> FxHashSet<&'a str> {
+    modules.iter().flat_map(|module| statements(module)).filter_map(|line| name_after(line, ".entry")).collect()
+}
+
 /// The functions from which a call can reach the heap. An indirect call might.
 pub fn heap_users(modules: &[&'static str]) -> FxHashSet<&'static str> {
     let mut callers: FxHashMap<&str, Vec<&'static str>> = FxHashMap::default();

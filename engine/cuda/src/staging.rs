@@ -2,16 +2,20 @@
 //! engine moves others, which one thread alone cannot keep busy.
 
 use crate::clock::{has_happened, new_event};
+use crate::copiers::{Copiers, Job};
 use crate::driver::cu;
+use crate::pages::{self, Access};
 use accscope_device::{DeviceAddress, Result};
-use crossbeam::channel::{Receiver, Sender, unbounded};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};
+use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 
 const CHUNK_BYTES: usize = 1 << 20;
 const CHUNKS_PER_SLAB: usize = 16;
 const MOST_CHUNKS: usize = 128;
-const MOST_THREADS: usize = 8;
+/// Huge pages are this large, and two threads that share one would wait for each other.
+const TOUCH_BYTES: usize = 2 << 20;
+const MOST_TOUCHED: usize = 4096;
 
 #[derive(Clone, Copy)]
 struct Buffer {
@@ -27,62 +31,21 @@ struct Busy {
     destination: Option<(usize, usize)>,
 }
 
-struct Job {
-    id: usize,
-    to: usize,
-    from: usize,
-    bytes: usize,
-}
-
-impl Job {
-    fn run(&self) {
-        // SAFETY: one side is a whole pinned buffer, and the other is host memory that `Device`'s caller keeps alive.
-        unsafe { std::ptr::copy_nonoverlapping(self.from as *const u8, self.to as *mut u8, self.bytes) }
-    }
-}
-
-struct Copiers {
-    jobs: Sender<Job>,
-    done: Receiver<usize>,
-}
-
-impl Copiers {
-    fn start() -> Copiers {
-        let ((jobs, queued), (finished, done)) = (unbounded::<Job>(), unbounded());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        for _ in 0..cores.div_ceil(2).min(MOST_THREADS) {
-            let (queued, finished) = (queued.clone(), finished.clone());
-            std::thread::spawn(move || {
-                queued.iter().try_for_each(|job| {
-                    job.run();
-                    finished.send(job.id)
-                })
-            });
-        }
-        Copiers { jobs, done }
-    }
-
-    fn send(&self, job: Job) {
-        self.jobs.send(job).expect("the copiers run for as long as the process");
-    }
-
-    fn next_done(&self) -> usize {
-        self.done.recv().expect("the copiers run for as long as the process")
-    }
-}
-
 pub struct Staging {
     free: Vec<Buffer>,
     busy: VecDeque<Busy>,
     buffers: usize,
     copiers: Copiers,
+    /// The starts and sizes of recent copies.
+    touched: FxHashSet<(usize, usize, Access)>,
 }
 
 impl Staging {
     /// Starts the threads, and pins and uses the first buffers, all of which would otherwise be charged to the
     /// program's first transfers.
     pub fn new(stream: CUstream) -> Result<Staging> {
-        let mut staging = Staging { free: Vec::new(), busy: VecDeque::new(), buffers: 0, copiers: Copiers::start() };
+        let (free, busy, touched) = Default::default();
+        let mut staging = Staging { free, busy, buffers: 0, copiers: Copiers::start(), touched };
         staging.grow()?;
         staging.grow()?;
         let (mut host, mut device) = (vec![1u8; staging.buffers * CHUNK_BYTES], 0);
@@ -139,9 +102,9 @@ impl Staging {
         let mut sent = 0;
         let delivered = chosen.iter().try_for_each(|busy| {
             cu!(cuEventSynchronize(busy.buffer.event))?;
-            match busy.destination.map(|(to, bytes)| Job { id: 0, to, from: busy.buffer.memory, bytes }) {
+            match busy.destination.map(|(to, bytes)| Job::Copy { to, from: busy.buffer.memory, bytes }) {
                 Some(job) if shared => {
-                    self.copiers.send(job);
+                    self.copiers.send(0, job);
                     sent += 1;
                 }
                 Some(job) => job.run(),
@@ -188,16 +151,14 @@ impl Staging {
         for batch in (0..bytes).step_by(CHUNK_BYTES * CHUNKS_PER_SLAB) {
             let offsets = (batch..bytes).step_by(CHUNK_BYTES).take(CHUNKS_PER_SLAB);
             let chunks = offsets.map(|offset| Ok((offset, self.acquire(may_grow)?))).collect::<Result<Vec<_>>>()?;
-            let job = |id: usize| {
-                let (offset, buffer) = chunks[id];
-                Job { id, to: buffer.memory, from: from + offset, bytes: CHUNK_BYTES.min(bytes - offset) }
-            };
+            let length = |id: usize| CHUNK_BYTES.min(bytes - chunks[id].0);
+            let job = |id: usize| Job::Copy { to: chunks[id].1.memory, from: from + chunks[id].0, bytes: length(id) };
             let shared = chunks.len() > 1;
-            (0..chunks.len()).for_each(|id| if shared { self.copiers.send(job(id)) } else { job(id).run() });
+            (0..chunks.len()).for_each(|id| if shared { self.copiers.send(id, job(id)) } else { job(id).run() });
             let mut issued = Ok(());
             for _ in 0..chunks.len() {
                 let id = if shared { self.copiers.next_done() } else { 0 };
-                let ((offset, buffer), length) = (chunks[id], job(id).bytes);
+                let ((offset, buffer), length) = (chunks[id], length(id));
                 issued = issued
                     .and_then(|()| {
                         cu!(cuMemcpyHtoDAsync_v2(to + offset as u64, buffer.memory as *const _, length, stream))
@@ -207,6 +168,21 @@ impl Staging {
             issued?;
         }
         Ok(())
+    }
+
+    /// Takes a copy's page faults ahead of it. Those of a download then overlap the kernel that it waits for.
+    pub fn touch(&mut self, host: usize, bytes: usize, access: Access) {
+        if self.touched.len() == MOST_TOUCHED {
+            self.touched.clear();
+        }
+        if !self.touched.insert((host, bytes, access)) || pages::seem_supplied(host, bytes, access) {
+            return;
+        }
+        let job = |offset: usize| Job::Touch { at: host + offset, bytes: TOUCH_BYTES.min(bytes - offset), access };
+        let rest = (0..bytes).step_by(TOUCH_BYTES).skip(1);
+        rest.clone().for_each(|offset| self.copiers.send(0, job(offset)));
+        job(0).run();
+        rest.for_each(|_| _ = self.copiers.next_done());
     }
 
     /// The host bytes are written only when they are delivered.
