@@ -70,6 +70,7 @@ impl Driver {
             command.arg0(program.path.file_name().unwrap_or_default());
         }
         command.args(&job.args).env("LD_LIBRARY_PATH", libraries).env(environment::TRACE, trace.watch.path());
+        command.env(environment::SUPERVISED, "1");
         command.env(environment::SET, changed_settings(&settings)).env(environment::DEVICE, job.device.name());
         command.env(environment::LABEL, &job.label);
         command.envs(job.timeout_seconds.map(|seconds| (environment::TIMEOUT, seconds.to_string())));

@@ -2,15 +2,24 @@
 
 use crate::{Result, nvtx};
 use accscope_device::Ticket;
+use accscope_settings::environment::SUPERVISED;
 use accscope_timing::{Model, Profile};
 use accscope_trace::*;
 use rustc_hash::FxHashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+const MOST_DEFERRED: usize = 256;
 
 pub struct Recorder {
     /// `None` when no trace was asked for.
     writer: Option<Writer>,
+    /// The trace, unless `accscope run` will compress it.
+    to_pack: Option<PathBuf>,
+    /// Bookkeeping that is written with the next operation, while the device works on that.
+    deferred: Vec<Event>,
+    /// The end of the last event.
+    latest: u64,
     /// Times the events of a simulated device.
     model: Option<Model>,
     epoch: Instant,
@@ -34,6 +43,10 @@ impl Recorder {
     pub fn new(path: Option<&Path>, run: &RunInfo, model: Option<Model>) -> std::result::Result<Recorder, Error> {
         Ok(Recorder {
             writer: path.map(|path| Writer::live(path, run)).transpose()?,
+            // The program may change its folder.
+            to_pack: path.filter(|_| std::env::var_os(SUPERVISED).is_none()).and_then(|path| path.canonicalize().ok()),
+            deferred: Vec::new(),
+            latest: 0,
             model,
             epoch: Instant::now(),
             started: Instant::now(),
@@ -50,7 +63,9 @@ impl Recorder {
     }
 
     fn write(&mut self, write: impl FnOnce(&mut Writer) -> std::result::Result<(), Error>) -> Result<()> {
-        let Some(Err(error)) = self.writer.as_mut().map(write) else { return Ok(()) };
+        let Some(writer) = &mut self.writer else { return Ok(()) };
+        let written = self.deferred.drain(..).try_for_each(|event| writer.event(&event)).and_then(|()| write(writer));
+        let Err(error) = written else { return Ok(()) };
         self.writer = None;
         Err(error.into())
     }
@@ -134,7 +149,8 @@ impl Recorder {
             (EventKind::End, _) => nvtx::pop(),
             _ => {}
         }
-        self.record(Span::instant(self.now()), queue, kind, None, None)
+        let at = if matches!(kind, EventKind::Map { .. }) { self.latest } else { self.now() };
+        self.record(Span::instant(at), queue, kind, None, None)
     }
 
     /// A call that began at `start`, from [`Recorder::now`]. `ticket` names its device work, if that is still running.
@@ -163,7 +179,12 @@ impl Recorder {
         if let Some(model) = &mut self.model {
             model.time(&mut event, launch);
         }
-        self.events += 1;
+        (self.events, self.latest) = (self.events + 1, host.end);
+        let can_wait = matches!(kind, EventKind::Begin | EventKind::Map { action: MapAction::Retain, .. });
+        if can_wait && self.model.is_none() && self.writer.is_some() && self.deferred.len() < MOST_DEFERRED {
+            self.deferred.push(event);
+            return Ok(());
+        }
         let Some(ticket) = ticket else { return self.write(|writer| writer.event(&event)) };
         self.in_flight.insert(ticket, self.events - 1);
         self.write(|writer| writer.pending_event(&event).map(drop))
@@ -192,8 +213,20 @@ impl Recorder {
             host_compute_ns: self.started.elapsed().saturating_sub(self.time_inside).as_nanos() as u64,
             ..Ending::default()
         };
-        let Some(mut writer) = self.writer.take() else { return false };
-        let written = finding.map_or(Ok(()), |finding| writer.finding(finding)).and_then(|()| writer.ending(&ending));
-        written.and_then(|()| writer.close()).inspect_err(|error| eprintln!("accscope: {error}")).is_ok()
+        let Some(writer) = self.writer.take() else { return false };
+        self.write_end(writer, finding, ending).inspect_err(|error| eprintln!("accscope: {error}")).is_ok()
+    }
+
+    fn write_end(
+        &self,
+        mut writer: Writer,
+        finding: Option<&Finding>,
+        ending: Ending,
+    ) -> std::result::Result<(), Error> {
+        self.deferred.iter().try_for_each(|event| writer.event(event))?;
+        finding.map_or(Ok(()), |finding| writer.finding(finding))?;
+        writer.ending(&ending)?;
+        writer.close()?;
+        self.to_pack.as_ref().map_or(Ok(()), |path| pack(path, |_, _| ending))
     }
 }

@@ -14,6 +14,8 @@ pub mod environment {
     pub const DEVICE: &str = "ACCSCOPE_DEVICE";
     /// Where the trace goes. With none, nothing is recorded.
     pub const TRACE: &str = "ACCSCOPE_TRACE";
+    /// Set when `accscope run` will finish the trace.
+    pub const SUPERVISED: &str = "ACCSCOPE_SUPERVISED";
     pub const LABEL: &str = "ACCSCOPE_LABEL";
     /// The seconds that one kernel may run.
     pub const TIMEOUT: &str = "ACCSCOPE_TIMEOUT";
