@@ -2,16 +2,15 @@
 
 use accscope_cuda::CudaDevice;
 use accscope_device::{Arguments, Device, DeviceAddress, KernelId, Launch, Result};
+use accscope_timing::Curve;
 use accscope_trace::{Purpose, QueueId, Schedule};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub const BUFFER_BYTES: u64 = 1 << 30;
 
 pub struct Bench {
     pub device: CudaDevice,
     pub buffer: DeviceAddress,
-    /// Before each timed run.
-    pub pause: Duration,
 }
 
 /// Nanoseconds.
@@ -21,6 +20,21 @@ pub struct Timing {
     pub device: f64,
     /// From the call until the wait returned.
     pub total: f64,
+}
+
+impl Timing {
+    pub fn mean(self, other: Timing) -> Timing {
+        Timing {
+            host: self.host.midpoint(other.host),
+            device: self.device.midpoint(other.device),
+            total: self.total.midpoint(other.total),
+        }
+    }
+}
+
+pub fn curve(points: impl IntoIterator<Item = (u64, f64)>) -> Curve {
+    let points: Vec<_> = points.into_iter().map(|(bytes, ns)| [bytes, rounded(ns) as u64]).collect();
+    Curve::try_from(points).expect("sizes are listed in rising order")
 }
 
 pub fn median(mut values: Vec<f64>) -> f64 {
@@ -41,25 +55,25 @@ impl Bench {
     pub fn new(mut device: CudaDevice) -> Result<Bench> {
         let buffer = device.allocate(BUFFER_BYTES, Purpose::Internal)?;
         device.fill(QueueId::SYNC, buffer, 0x3f, BUFFER_BYTES)?;
-        Ok(Bench { device, buffer, pause: Duration::ZERO })
+        Ok(Bench { device, buffer })
+    }
+
+    pub fn time_once<T>(&mut self, issue: impl FnOnce(&mut CudaDevice) -> Result<T>) -> Result<Timing> {
+        let start = Instant::now();
+        issue(&mut self.device)?;
+        let host = start.elapsed();
+        self.device.wait(QueueId::SYNC)?;
+        let (total, mut completed) = (start.elapsed(), Vec::new());
+        self.device.take_completed(&mut completed);
+        let device = completed.last().map_or(0, |(_, span)| span.duration());
+        Ok(Timing { host: host.as_nanos() as f64, device: device as f64, total: total.as_nanos() as f64 })
     }
 
     /// The first run warms up, and is not counted.
     pub fn time<T>(&mut self, repeats: usize, mut issue: impl FnMut(&mut CudaDevice) -> Result<T>) -> Result<Timing> {
-        let mut runs = Vec::new();
-        for _ in 0..=repeats {
-            std::thread::sleep(self.pause);
-            let start = Instant::now();
-            issue(&mut self.device)?;
-            let host = start.elapsed();
-            self.device.wait(QueueId::SYNC)?;
-            let (total, mut completed) = (start.elapsed(), Vec::new());
-            self.device.take_completed(&mut completed);
-            let device = completed.last().map_or(0, |(_, span)| span.duration());
-            runs.push([host.as_nanos() as f64, device as f64, total.as_nanos() as f64]);
-        }
-        let [host, device, total] = [0, 1, 2].map(|column| median(runs[1..].iter().map(|run| run[column]).collect()));
-        Ok(Timing { host, device, total })
+        let runs = (0..=repeats).map(|_| self.time_once(&mut issue)).collect::<Result<Vec<_>>>()?;
+        let middle = |part: fn(&Timing) -> f64| median(runs[1..].iter().map(part).collect());
+        Ok(Timing { host: middle(|run| run.host), device: middle(|run| run.device), total: middle(|run| run.total) })
     }
 
     pub fn load(&mut self, module: String) -> Result<KernelId> {

@@ -2,6 +2,7 @@
 //! run through the same device code, and timed in the same way, as a user's program.
 
 mod bench;
+mod copies;
 mod heap;
 mod host;
 mod kernels;
@@ -34,6 +35,6 @@ pub fn calibrate(mut progress: impl FnMut(&str)) -> Result<Profile> {
     progress("the device heap");
     let heap = heap::measure(&mut bench, &hardware)?;
     progress("transfers");
-    let transfers = host::transfer_costs(&mut bench)?;
+    let transfers = copies::measure(&mut bench)?;
     Ok(Profile { format: PROFILE_FORMAT, name: info.name, hardware, host, kernel, heap, transfers })
 }

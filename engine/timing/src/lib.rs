@@ -2,7 +2,9 @@
 //! and a machine profile: nothing here reads a clock, and no constant belongs to a particular program.
 
 mod heap;
+mod history;
 mod kernel;
+mod locality;
 mod model;
 mod profile;
 

@@ -1,6 +1,7 @@
 //! The discrete-event model. Host threads, queues, copy engines and multiprocessors each keep the time at which
 //! they are next free; an event starts when all that it needs are.
 
+use crate::history::{Familiarity, History};
 use crate::{CopyCost, Profile};
 use accscope_settings::{Queues, Settings, Switch, Transfers};
 use accscope_trace::{Direction, Event, EventKind, LaunchDetail, QueueId, Route, Span};
@@ -27,12 +28,22 @@ pub struct Model {
     /// When the multiprocessors will have room again. A kernel takes them for its occupancy's share of its time.
     multiprocessors: u64,
     heap: u64,
+    history: History,
 }
 
 impl Model {
     pub fn new(profile: Profile, settings: &Settings) -> Model {
-        let settings = settings.clone();
-        Model { profile, settings, host: 0, queues: vec![0], copy_engines: [0; 2], multiprocessors: 0, heap: 0 }
+        let (settings, history) = (settings.clone(), History::default());
+        Model {
+            profile,
+            settings,
+            host: 0,
+            queues: vec![0],
+            copy_engines: [0; 2],
+            multiprocessors: 0,
+            heap: 0,
+            history,
+        }
     }
 
     pub fn profile(&self) -> &Profile {
@@ -55,13 +66,15 @@ impl Model {
     pub fn time(&mut self, event: &mut Event, launch: Option<&LaunchDetail>) {
         let start = self.host;
         let made_synchronous = self.settings.queues == Queues::Sync && event.queue != QueueId::SYNC;
-        let queue = event.queue;
+        let (queue, familiarity) = (event.queue, self.history.note(event, launch));
         match &mut event.kind {
             EventKind::Begin => self.spend(DIRECTIVE_NS as f64),
             EventKind::Map { .. } => self.spend(BOOKKEEPING_NS as f64),
             EventKind::Allocate { bytes, pooled, .. } => {
                 *pooled &= self.settings.pool == Switch::On;
-                self.spend(if *pooled { BOOKKEEPING_NS as f64 } else { self.profile.host.allocate.at(*bytes) });
+                let host = &self.profile.host;
+                let curve = host.grow.as_ref().filter(|_| !familiarity.is_repeat).unwrap_or(&host.allocate);
+                self.spend(if *pooled { BOOKKEEPING_NS as f64 } else { curve.at(*bytes) });
             }
             EventKind::Free { bytes, pooled, .. } => {
                 *pooled &= self.settings.pool == Switch::On;
@@ -73,10 +86,10 @@ impl Model {
             }
             EventKind::Transfer { device, direction, route, bytes, .. } => {
                 *route = self.chosen_route(*route);
-                *device = self.transfer(queue, *direction, *route, *bytes);
+                *device = self.transfer(queue, *direction, *route, *bytes, familiarity);
             }
             EventKind::Launch { device, .. } => {
-                *device = self.launch(queue, launch.unwrap_or(&LaunchDetail::default()))
+                *device = self.launch(queue, launch.unwrap_or(&LaunchDetail::default()), familiarity)
             }
             EventKind::Wait { all, .. } => {
                 let done = if *all { self.elapsed_ns() } else { *self.queue(queue) };
@@ -141,9 +154,18 @@ impl Model {
         }
     }
 
-    fn transfer(&mut self, queue: QueueId, direction: Direction, route: Route, bytes: u64) -> Span {
-        let cost = self.copy_cost(direction, route);
-        let (host_ns, mut device_ns) = (cost.host.at(bytes), cost.device.at(bytes));
+    fn transfer(
+        &mut self,
+        queue: QueueId,
+        direction: Direction,
+        route: Route,
+        bytes: u64,
+        familiarity: Familiarity,
+    ) -> Span {
+        let usual = self.copy_cost(direction, route);
+        let cost = usual.first.as_deref().filter(|_| !familiarity.is_repeat).unwrap_or(usual);
+        let start_up_ns = if familiarity.is_first_copy { self.profile.host.first_copy_ns } else { 0.0 };
+        let (host_ns, mut device_ns) = (start_up_ns + cost.host.at(bytes), start_up_ns + cost.device.at(bytes));
         if route == Route::Managed {
             device_ns = PAGE_FAULT_NS + device_ns / MIGRATION_SHARE_OF_PINNED;
         }
@@ -172,10 +194,11 @@ impl Model {
         Span::new(start, end)
     }
 
-    fn launch(&mut self, queue: QueueId, launch: &LaunchDetail) -> Span {
-        let time = self.profile.kernel(launch);
+    fn launch(&mut self, queue: QueueId, launch: &LaunchDetail, familiarity: Familiarity) -> Span {
+        let time = self.profile.kernel_among(launch, familiarity.working_set);
         let uses_heap = launch.heap.calls > 0;
-        self.spend(self.profile.host.launch_ns);
+        let host = &self.profile.host;
+        self.spend(host.launch_ns + if familiarity.is_repeat { 0.0 } else { host.first_launch_ns });
         let ready = self.ready(queue);
         let start = self.host.max(ready).max(self.multiprocessors).max(if uses_heap { self.heap } else { 0 });
         let end = start.saturating_add(time.ns);

@@ -49,10 +49,18 @@ pub struct Hardware {
 #[serde(deny_unknown_fields)]
 pub struct HostCosts {
     pub launch_ns: f64,
+    /// Added to each kernel's first launch, and to the run's first copy.
+    #[serde(default)]
+    pub first_launch_ns: f64,
+    #[serde(default)]
+    pub first_copy_ns: f64,
     /// From the end of the last piece of work until a wait returns.
     pub wait_ns: f64,
     pub order_ns: f64,
     pub allocate: Curve,
+    /// For an allocation that takes the program's device memory to a new peak.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grow: Option<Curve>,
     pub free: Curve,
 }
 
@@ -101,6 +109,9 @@ pub struct HeapCosts {
     /// `[bytes, lanes, warps, nanoseconds]`: a launch's time over its calls, when that many warps call at once, each
     /// with that many lanes.
     pub samples: Vec<[u64; 4]>,
+    /// Likewise for each caller's first call, which finds no free block of its size.
+    #[serde(default)]
+    pub first_calls: Vec<[u64; 4]>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -123,6 +134,9 @@ pub struct CopyCost {
     pub host: Curve,
     /// Between the copy's two CUDA events.
     pub device: Curve,
+    /// For host memory that has not been copied this way before, where that differs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first: Option<Box<CopyCost>>,
 }
 
 /// Measured `[bytes, nanoseconds]` points in rising order of size. Linear between them, and in proportion beyond the last.

@@ -18,6 +18,7 @@ fn launch(gangs: u32, work: Work) -> LaunchDetail {
 fn reading(bytes: u64) -> Work {
     Work {
         global_loads: bytes / 256,
+        load_rounds: bytes / 512,
         load_sectors: bytes / 32,
         lines: bytes / 128,
         read_footprint: bytes,
@@ -99,4 +100,41 @@ fn small_kernels_overlap_and_full_ones_take_turns() {
         first.end.saturating_sub(second.start) as f64 / first.duration() as f64
     };
     assert!(overlap(16) > 0.9 && overlap(4224) < 0.01);
+}
+
+#[test]
+fn a_kernel_finds_its_data_in_l2_unless_more_has_passed_through_since() {
+    let model = &mut Model::new(h100(), &Settings::default());
+    let (purpose, variable) = (Purpose::Mapping, NameId(0));
+    time(model, 0, EventKind::Allocate { purpose, variable, address: 0, bytes: GIB, pooled: false }, None);
+    let (small, large) = (launch(4224, reading(16 << 20)), LaunchDetail { line: 9, ..launch(4224, reading(GIB)) });
+    let [_, warm, _, cold] = [&small, &small, &large, &small].map(|kernel| run(model, 0, kernel).duration());
+    assert_eq!(warm, h100().kernel(&small).ns);
+    assert!(cold > warm * 5 / 4, "{cold} against {warm}");
+}
+
+#[test]
+fn a_piece_is_slower_the_first_time_that_it_is_copied() {
+    let (profile, variable, bytes) = (h100(), NameId(0), 1 << 18);
+    let (model, cost) = (&mut Model::new(h100(), &Settings::default()), &profile.transfers.staged_up);
+    let mut upload = |mapped_at: u64, offset: u64| {
+        let (action, device, direction) = (MapAction::Create, Span::default(), Direction::HostToDevice);
+        let map = EventKind::Map { action, variable, host_address: mapped_at, bytes: GIB, structured: 1, dynamic: 0 };
+        time(model, 0, map, None);
+        let host_address = mapped_at + offset;
+        let kind = EventKind::Transfer { device, direction, route: Route::Staged, variable, host_address, bytes };
+        time(model, 0, kind, None).kind.device_span().unwrap().duration()
+    };
+    let (first, again) = (cost.first.as_ref().unwrap().device.at(bytes) as u64, cost.device.at(bytes) as u64);
+    assert_eq!(upload(GIB, 0), first + profile.host.first_copy_ns as u64);
+    assert_eq!([upload(GIB, bytes), upload(7 * GIB, 0)], [first, again]);
+}
+
+#[test]
+fn only_each_callers_first_malloc_pays_for_an_empty_heap() {
+    let with_calls = |calls| {
+        let heap = HeapUse { calls, largest_request: 256, peak_bytes: 256 * 528, ..HeapUse::default() };
+        h100().kernel(&LaunchDetail { heap, ..launch(528, Work::default()) }).ns
+    };
+    assert!((with_calls(528) + 1..4 * with_calls(528)).contains(&with_calls(8 * 528)));
 }
