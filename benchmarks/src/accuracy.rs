@@ -5,7 +5,7 @@ use accscope_trace::{EventKind, Reader, Route, units};
 use anyhow::{Result, ensure};
 use std::path::Path;
 
-const GPU_RUNS: usize = 3;
+const GPU_RUNS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod gpu;
+mod recording;
 mod scaling;
 mod simulator;
 mod workshop;
@@ -26,6 +27,8 @@ enum Benchmark {
     Scaling,
     /// The CUDA device against libgomp and hand-written CUDA
     Gpu,
+    /// A program on a GPU, with and without a trace
+    Recording(recording::Args),
     /// The timing model against a real GPU
     Accuracy(accuracy::Args),
 }
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Benchmark::Simulator(args) => simulator::run(&workshop, &args),
         Benchmark::Scaling => scaling::run(&workshop),
         Benchmark::Gpu => gpu::run(&workshop),
+        Benchmark::Recording(args) => recording::run(&args),
         Benchmark::Accuracy(args) => accuracy::run(&workshop, &args),
     }
 }
