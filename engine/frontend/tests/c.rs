@@ -14,6 +14,8 @@ fn lower_with(source: &str, language: Language, setting: &str) -> Result<Lowered
 fn decisions(directive: &str, code: &str, setting: &str) -> String {
     let source = format!(
         "double g[9][9], outside;\nint log_it(int);\nstatic double twice(double x) {{ return 2 * x; }}\n\
+         static int place(int row, int column, int width) {{ return row * width + column; }} \
+         static double slope(const double *u, int at) {{ return u[at + 1] - u[at]; }} \
          void f(double *restrict a, double *restrict b, double *p, double *q, int *restrict to, int n, int m) {{\n\
          int i, j, k; double s = 0, t;\n#pragma acc {directive}\n{code}\nb[0] = s;\n}}\n"
     );
@@ -45,6 +47,13 @@ fn dependence_analysis_gives_its_reasons() {
         "if (a[i] > 0) outside = a[i];",
         "{ s += a[i]; b[i] = s; }",
         "log_it(i);",
+        "for (j = 0; j < m; j++) a[place(i, j, m)] = 0;",
+        "for (j = 0; j < m; j++) a[place(j, j, m)] = 0;",
+        "{ double *row = a + i * m; for (j = 0; j < m; j++) row[j] = b[j]; }",
+        "{ k = i; double *cell = &a[k]; k = 2 * i; *cell = a[k]; }",
+        "a[i] = slope(b, i);",
+        "a[i] = slope(&a[i], 0);",
+        "p[i] = slope(q, i);",
         "if (a[i]) break;",
         "g[i][0] = g[0][i];",
         "for (j = 0; j < m; j++) a[i * m + j] = 0;",
@@ -92,7 +101,7 @@ fn wrong_programs_are_told_apart_from_limits() {
         "long double wide[9];\n#pragma acc parallel\nwide[0] = 1;",
         "#pragma acc kernels\n",
         "#pragma acc parallel\n{\n#pragma acc update self(n)\n}",
-        "#pragma acc parallel loop private(rows[0:n][0:n])\nfor (int i = 0; i < n; i++) rows[0][0] = 0;",
+        "#pragma acc parallel loop firstprivate(rows[0:n][0:n])\nfor (int i = 0; i < n; i++) rows[0][0] = 0;",
     ];
     let message = |body: &str| {
         let source = format!("void f(double *values, int **rows, int n) {{\n{body}\n}}\n");
@@ -119,6 +128,14 @@ fn the_code_around_a_region_tells_of_its_pointers_and_sizes() {
     assert!(!is_parallel(&copy("a = malloc(n); b = a + 1;"), &[]));
     assert!(!is_parallel(&copy("a = given; b = malloc(n); find(&b);"), &[]));
     assert!(is_parallel(&copy("a = given; b = other();"), &[accscope_frontend::SAFE_POINTERS.into()]));
+
+    let wrapped = |keep| {
+        format!(
+            "int *last; int *make(int n) {{ int *p = malloc(n); {keep} return p; }} {}",
+            copy("a = make(n); b = last;")
+        )
+    };
+    assert!(is_parallel(&wrapped(""), &[]) && !is_parallel(&wrapped("last = p;"), &[]));
 
     let converts = |ty: &str| {
         format!("void f({ty} *a, int *b) {{\n#pragma acc kernels\nfor (int i = 0; i < 9; i++) a[i] = b[i]; }}")

@@ -108,6 +108,22 @@ static void beside_openmp(void) {
   CHECK(total(a, N) == 450);
 }
 
+static int place(int i, int j) { return i * 10 + j; }
+
+static void halve(double *number) { *number /= 2; }
+
+static void private_rows_and_helpers(double **rows, double *out) {
+#pragma acc parallel loop private(rows[0:3][1:2])
+  for (int i = 0; i < 10; i++) {
+    double *const own = &out[place(i, 0)];
+    for (int j = 0; j < 3; j++) rows[j][1] = rows[j][2] = i + j;
+    for (int j = 0; j < 10; j++) own[j] = rows[j % 3][1 + j % 2];
+  }
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) halve(&out[i]);
+  CHECK(total(out, N) == (450 + 90) / 2 && rows[0][1] == 0);
+}
+
 int main(void) {
   double now[N] = {0}, next[N], *rows[] = {now, now + 10, now + 20};
   struct field field = {N, now, next};
@@ -119,5 +135,6 @@ int main(void) {
   long_doubles(2);
   sum_over_every_level(10);
   beside_openmp();
+  private_rows_and_helpers(rows, next);
   return finish();
 }

@@ -11,9 +11,11 @@ use crate::ir::{self, Access, Call, Class, Mode, Polynomial, Step, VariableId};
 use tree_sitter::Node;
 
 /// An access whose mode is still to be set, with the type that it has reached.
-struct Place {
-    access: Access,
-    ty: Type,
+pub(super) struct Place {
+    pub access: Access,
+    pub ty: Type,
+    /// What is added to the next subscript.
+    pub offset: Option<Polynomial>,
 }
 
 fn operator_of(token: &str) -> Option<Operator> {
@@ -173,7 +175,12 @@ impl<'a> Reader<'a> {
             "pointer_expression" if node.operator() == "*" => self.access(node, Mode::Read, steps),
             "pointer_expression" => match node.field("argument").map(Syntax::bare) {
                 Some(name) if name.kind() == "identifier" => self.modify(name, steps),
-                other => other.into_iter().for_each(|place| self.read(place, steps)),
+                Some(element) => {
+                    self.read(element, steps);
+                    let array = self.place(element, &mut Vec::new()).map(|place| place.access.variable);
+                    self.outline.lent.extend(array);
+                }
+                None => {}
             },
             "assignment_expression" | "update_expression" => {
                 let (Some(target), value) = (syntax::target_of(node), node.field("right")) else { return };
@@ -278,7 +285,16 @@ impl<'a> Reader<'a> {
         for (position, argument) in arguments.into_iter().enumerate() {
             let by_reference =
                 overloads.iter().filter_map(|it| it.parameters.get(position)).any(|ty| ty.reference && !ty.constant);
-            if by_reference || name == "swap" { self.modify(argument, steps) } else { self.read(argument, steps) }
+            if by_reference || name == "swap" {
+                self.modify(argument, steps)
+            } else {
+                self.read(argument, steps)
+            }
+            if pure
+                && overloads.iter().filter_map(|it| it.parameters.get(position)).any(|ty| ty.shape() == Shape::Pointer)
+            {
+                self.read_through(argument, steps);
+            }
         }
         self.outline.calls |= !is_type;
         steps.push(Step::Call(Call { level: self.routines.level(program, &name), name, pure }));
@@ -297,11 +313,11 @@ impl<'a> Reader<'a> {
     fn start(&mut self, node: Node, id: VariableId) -> Option<Place> {
         self.mark(node.byte_range(), Mark::Variable(id));
         let access = Access::whole(id, &self.program.code(node), Mode::Read);
-        Some(Place { access, ty: self.outline.origins[id].ty.clone() })
+        Some(Place { access, ty: self.outline.origins[id].ty.clone(), offset: None })
     }
 
     /// Adds what finding the place reads to `steps`.
-    fn place(&mut self, node: Node<'a>, steps: &mut Vec<Step>) -> Option<Place> {
+    pub fn place(&mut self, node: Node<'a>, steps: &mut Vec<Step>) -> Option<Place> {
         let (program, node) = (self.program, node.bare());
         let inner = node.field("argument");
         match node.kind() {
@@ -310,7 +326,8 @@ impl<'a> Reader<'a> {
                 let symbol = program.named(&name, node.start_byte())?;
                 let id =
                     self.variable(symbol, &name).filter(|_| program.symbols.all[symbol].at != node.start_byte())?;
-                self.start(node, id)
+                let own = self.start(node, id);
+                self.target_of_alias(symbol).or(own)
             }
             "this" => {
                 let this = self.this();
@@ -342,6 +359,7 @@ impl<'a> Reader<'a> {
                 Some(Place {
                     access: Access { subscripts: vec![None], members: String::new(), indirect: true, ..base? },
                     ty: Type::default(),
+                    offset: None,
                 })
             }
         }
@@ -371,7 +389,7 @@ impl<'a> Reader<'a> {
                 .changed_objects
                 .iter()
                 .any(|it| text.starts_with(it.as_str()) && it.starts_with(root_text.as_str()) || it.starts_with(&text));
-        let is_whole = place.access.is_whole();
+        let is_whole = place.access.is_whole() && place.offset.is_none();
         if joint == "->" {
             place = place.element(Some(Polynomial::constant(0)), self);
         }
@@ -405,7 +423,11 @@ impl<'a> Reader<'a> {
         if let Some(value) = program.symbols.evaluate(&program.code(node), node.start_byte()) {
             return Some(Polynomial::constant(value));
         }
+        if let Some(value) = program.symbol(node).and_then(|id| self.arguments.get(&id)) {
+            return Some(value.clone());
+        }
         match (node.kind(), node.operator()) {
+            ("call_expression", _) => self.returned(node),
             ("number_literal", _) => constants::integer(&program.code(node)).map(Polynomial::constant),
             ("binary_expression", operator @ ("+" | "-" | "*")) => {
                 let (left, right) = (self.polynomial(node.field("left")?)?, self.polynomial(node.field("right")?)?);
@@ -440,7 +462,7 @@ impl Place {
         let is_row = self.access.members.is_empty() && root.is_restrict();
         self.access.indirect |=
             !self.access.is_whole() && self.ty.shape() == Shape::Pointer && !is_row && !self.ty.is_restrict();
-        self.access.subscripts.push(subscript);
-        Place { access: self.access, ty: self.ty.element() }
+        self.access.subscripts.push(subscript.and_then(|it| it.plus(&self.offset.unwrap_or_default())));
+        Place { access: self.access, ty: self.ty.element(), offset: None }
     }
 }

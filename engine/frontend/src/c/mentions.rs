@@ -16,6 +16,8 @@ pub(super) struct Mention<'a> {
     pub changed: bool,
     /// With a plain `=`: the value, and the stretch of code that runs only after it has.
     pub assigned: Option<(Node<'a>, Range<usize>)>,
+    /// It is part of the value of some assignment.
+    pub stored: bool,
     /// The subscripts that follow it.
     pub subscripts: usize,
     /// `&` stands before it and its subscripts.
@@ -57,12 +59,15 @@ fn mention<'a>(name: Node<'a>, ancestors: &[Node<'a>]) -> Mention<'a> {
             && it.field("argument").is_some_and(|array| array.byte_range().contains(&name.start_byte()))
     };
     let subscripts = outward().take_while(is_subscripted).count();
+    let mut holders = outward().skip_while(|it| matches!(it.kind(), "cast_expression" | "binary_expression"));
+    let stored = change.is_none()
+        && holders.next().is_some_and(|it| matches!(it.kind(), "assignment_expression" | "init_declarator"));
     let is_address = |it: &Node| it.kind() == "pointer_expression" && it.operator() == "&";
     let addressed = outward().nth(subscripts).as_ref().is_some_and(is_address);
     let mut beyond =
         outward().skip(subscripts + usize::from(addressed)).skip_while(|it| it.kind() == "cast_expression");
     let callee = beyond.next().filter(|it| it.kind() == "argument_list").and_then(|_| beyond.next()?.field("function"));
-    Mention { at: name.start_byte(), changed: change.is_some(), assigned, subscripts, addressed, callee }
+    Mention { at: name.start_byte(), changed: change.is_some(), assigned, stored, subscripts, addressed, callee }
 }
 
 impl<'a> Program<'a> {

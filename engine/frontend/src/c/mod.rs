@@ -12,6 +12,7 @@ mod declarations;
 mod expressions;
 mod extents;
 mod header;
+mod helpers;
 mod host;
 mod lift;
 mod loops;

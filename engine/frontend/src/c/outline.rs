@@ -24,6 +24,8 @@ pub(super) struct Outline<'a> {
     pub marks: BTreeMap<usize, (usize, Mark<'a>)>,
     /// Variables whose address a call may write through.
     pub addressed: Variables,
+    /// Arrays of which an element's address is taken, so that writes to them may not show.
+    pub lent: Variables,
     /// Loops with a directive that cannot be counted.
     pub uncounted: Vec<LoopReport>,
     /// One of them should have been shared out among the gangs, each of which would otherwise run all of it.
@@ -76,6 +78,8 @@ pub(super) struct Reader<'a> {
     breakable: Vec<(Node<'a>, bool)>,
     /// The host's loops that repeat the region.
     pub loops_around: Vec<Range<usize>>,
+    /// The values of the parameters of the function that is being seen through.
+    pub arguments: BTreeMap<SymbolId, Polynomial>,
     pub atomic: bool,
     /// The variables that have a member assigned somewhere in the region.
     pub changed_objects: Vec<String>,
@@ -97,13 +101,14 @@ pub(super) fn outline<'a>(
     }
     let region =
         Region { directive: directive.clone(), spelling: Spelling::C, variables: Vec::new(), body: Vec::new() };
-    let (origins, headers, marks, addressed, uncounted, warnings) = Default::default();
+    let (origins, headers, marks, addressed, lent, uncounted, warnings) = Default::default();
     let outline = Outline {
         region,
         origins,
         headers,
         marks,
         addressed,
+        lent,
         uncounted,
         needs_one_gang: false,
         calls: false,
@@ -121,6 +126,7 @@ pub(super) fn outline<'a>(
         hoisted,
         breakable,
         loops_around,
+        arguments: BTreeMap::new(),
         atomic: false,
         changed_objects,
         diagnostics,
@@ -397,8 +403,9 @@ impl<'a> Reader<'a> {
                     .into_iter()
                     .for_each(|arguments| self.read_misparsed_arguments(arguments, steps));
             }
-            match value {
-                Some(value) if ty.reference && !ty.constant => self.modify(value, steps),
+            match (value, declared.and_then(|id| self.target_of_alias(id))) {
+                (Some(value), Some(target)) => self.read_alias(value, &target, steps),
+                (Some(value), _) if ty.reference && !ty.constant => self.modify(value, steps),
                 _ => value.into_iter().for_each(|value| self.read(value, steps)),
             }
             if self.outline.region.variables[id].local {

@@ -7,7 +7,7 @@ use super::syntax::Syntax;
 use super::types::{Layer, Shape};
 use super::writer::Writer;
 use crate::Fault;
-use crate::directive::Variable;
+use crate::directive::{Subscript, Variable};
 use crate::ir::{self, Level, Step, VariableId};
 use accscope_settings::Temporaries;
 use tree_sitter::Node;
@@ -159,6 +159,12 @@ impl Writer<'_> {
             self.unsupported(format!("a private copy of the member `{}` alone", variable.name()));
             return None;
         }
+        if let (Some([_, inner]), Shape::Pointer) =
+            (variable.parts.last().map(|it| &it.subscripts[..]), ty.element().shape())
+        {
+            self.declare_table(id, variable, inner);
+            return None;
+        }
         let is_array = is_section || ty.shape() == Shape::Array || whole_length("", ty).is_some();
         let is_alone = self.owner == Level::Vector || self.owner == Level::Worker && !self.wakes_lanes(steps);
         let is_small = ty.shape() == Shape::Array
@@ -188,6 +194,32 @@ impl Writer<'_> {
         let address = self.storage(id, host_bytes, |_| format!("{} * sizeof({})", rows.length, rows.row));
         let first = self.bind_rows(id, &rows, &address);
         Some((rows, first))
+    }
+
+    /// `private(t[0:n][0:m])` on row pointers: the table, followed by its rows.
+    fn declare_table(&mut self, id: VariableId, variable: &Variable, inner: &Subscript) -> Option<()> {
+        let (origin, mut table) = (&self.outline.origins[id], variable.clone());
+        let Some(columns) = Section::new(&origin.text, &origin.ty.element(), inner) else {
+            self.unsupported(format!("a private copy of `{}`, whose rows' length is not given", origin.text));
+            return None;
+        };
+        table.parts.last_mut()?.subscripts.pop();
+        let (rows, element) = (self.rows(id, Some(&table))?, self.type_of(id, "[0][0]"));
+        let bytes = |rows: &str, columns: &str| {
+            format!("({rows} * (sizeof(void *) + {columns} * sizeof({element})) + 15) / 16 * 16")
+        };
+        let is_known =
+            self.is_outer(id) && self.is_known_on_host(&format!("{} {}", rows.written.length, columns.length));
+        let host_bytes = (is_known && !self.prefers_heap(true)).then(|| bytes(&rows.written.length, &columns.length));
+        let (count, width, start) =
+            (&rows.length, self.run_time_value(&columns.length), self.clause_expression(&columns.start));
+        let address = self.storage(id, host_bytes, |_| bytes(count, &width));
+        let first = self.bind_rows(id, &rows, &address);
+        self.emit(&format!(
+            "{{ long accscope_k; for (accscope_k = 0; accscope_k < {count}; accscope_k++) \
+         {first}[accscope_k] = ({element} *)({first} + {count}) + accscope_k * {width} - {start}; }}"
+        ));
+        Some(())
     }
 
     /// Whether other threads than the owner's first run any of `steps`.

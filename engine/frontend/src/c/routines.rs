@@ -258,7 +258,7 @@ pub(super) fn is_listed_pure(name: &str) -> bool {
     PURE.split(' ').any(|pure| pure == name)
 }
 
-/// Whether a call of `name` reads only its arguments and constants, and writes nothing.
+/// Whether a call of `name` reads only its arguments, their targets and constants, and writes nothing.
 pub(super) fn is_pure(program: &Program, name: &str, depth: usize) -> bool {
     let mut defined = program.symbols.functions.iter().filter(|it| it.name == name).filter_map(|it| it.body).peekable();
     if defined.peek().is_none() {
@@ -269,15 +269,24 @@ pub(super) fn is_pure(program: &Program, name: &str, depth: usize) -> bool {
     }
     let is_harmless = |node: Node, body: Node| match program.symbol(node).map(|id| &program.symbols.all[id]) {
         Some(symbol) if symbol.is_variable() => {
-            let is_value = symbol.ty.shape() != Shape::Pointer && (!symbol.ty.reference || symbol.ty.constant);
+            let is_value = !symbol.ty.reference || symbol.ty.constant;
             let is_written = || {
                 body.descendants()
                     .into_iter()
                     .filter_map(syntax::target_of)
-                    .any(|it| program.code(it).contains(&symbol.name))
+                    .map(|it| program.code(it))
+                    .any(|code| super::text::words(&code).any(|word| code[word] == symbol.name))
             };
-            symbol.ty.is_constant()
-                || is_value && (symbol.role == Role::Automatic || symbol.ty.shape() == Shape::Scalar && !is_written())
+            let is_parameter = symbol.role == Role::Automatic && symbol.at < body.start_byte();
+            match symbol.ty.shape() {
+                // The caller counts on reads through a pointer. A structure may hold pointers too.
+                Shape::Pointer => is_parameter && symbol.ty.constant && !is_written(),
+                Shape::Record if is_parameter => is_value && !is_written(),
+                shape => {
+                    symbol.ty.is_constant()
+                        || is_value && (symbol.role == Role::Automatic || shape == Shape::Scalar && !is_written())
+                }
+            }
         }
         _ => node.kind() != "this",
     };

@@ -22,6 +22,8 @@ const ALLOCATORS: [&str; 8] = [
     "cudaMallocManaged",
 ];
 
+const MOST_WRAPPERS: usize = 2;
+
 /// The loops that hold `at`.
 pub(super) fn loops_around(root: Node, at: usize) -> Vec<Range<usize>> {
     let holders =
@@ -34,17 +36,50 @@ fn is_allocator(program: &Program, callee: Node) -> bool {
 }
 
 /// Whether a value is newly allocated memory, or a null pointer.
-fn is_fresh(program: &Program, value: Node) -> bool {
+fn is_fresh(program: &Program, value: Node, depth: usize) -> bool {
     let value = value.bare();
     match (value.kind(), value.field("function")) {
-        ("cast_expression", _) => value.field("value").is_some_and(|inner| is_fresh(program, inner)),
+        ("cast_expression", _) => value.field("value").is_some_and(|inner| is_fresh(program, inner, depth)),
         ("new_expression", _) => value.field("placement").is_none(),
-        (_, Some(callee)) if program.code(syntax::last_name(callee)).ends_with("_cast") => {
-            value.field("arguments").and_then(|it| it.named_child(0)).is_some_and(|inner| is_fresh(program, inner))
-        }
-        (_, Some(callee)) => is_allocator(program, callee),
+        (_, Some(callee)) if program.code(syntax::last_name(callee)).ends_with("_cast") => value
+            .field("arguments")
+            .and_then(|it| it.named_child(0))
+            .is_some_and(|inner| is_fresh(program, inner, depth)),
+        (_, Some(callee)) => is_allocator(program, callee) || depth > 0 && returns_fresh(program, callee, depth - 1),
         _ => ["0", "__null", "nullptr"].contains(&program.code(value).as_str()),
     }
+}
+
+/// Whether a pointer only ever gets memory of its own.
+fn is_always_fresh(program: &Program, id: SymbolId, depth: usize) -> bool {
+    let symbol = &program.symbols.all[id];
+    let keeps_fresh = |it: &Mention| match &it.assigned {
+        Some((value, _)) => is_fresh(program, *value, depth),
+        None if it.addressed && it.subscripts == 0 => it.callee.is_some_and(|it| is_allocator(program, it)),
+        None => !it.changed,
+    };
+    let is_parameter =
+        program.symbols.function_at(symbol.at).and_then(|it| it.body).is_none_or(|body| symbol.at < body.start_byte());
+    let is_given = || program.mentions_of(id).iter().any(|it| it.changed || it.addressed && it.subscripts == 0);
+    symbol.role == Role::Automatic
+        && !is_parameter
+        && !symbol.ty.reference
+        && symbol.initializer.map_or_else(is_given, |value| is_fresh(program, value, depth))
+        && program.mentions_of(id).iter().all(keeps_fresh)
+}
+
+/// Whether a function of the user's own only wraps an allocator.
+fn returns_fresh(program: &Program, callee: Node, depth: usize) -> bool {
+    let name = program.code(syntax::last_name(callee));
+    let bodies = program.symbols.functions.iter().filter(|it| it.name == name).filter_map(|it| it.body);
+    let returns = bodies.flat_map(Syntax::descendants).filter(|node| node.kind() == "return_statement");
+    let values: Vec<_> = returns.filter_map(|it| it.named_child(0)).collect();
+    let is_kept = |id| program.mentions_of(id).iter().any(|it| it.subscripts == 0 && it.stored);
+    let is_own = |value: &Node| match program.symbol(value.bare()) {
+        Some(id) => is_always_fresh(program, id, depth) && !is_kept(id),
+        None => is_fresh(program, *value, depth),
+    };
+    !values.is_empty() && values.iter().all(is_own)
 }
 
 impl<'a> Reader<'a> {
@@ -88,27 +123,6 @@ impl<'a> Reader<'a> {
         is_sum.then(|| self.polynomial(value))?
     }
 
-    /// Whether a pointer only ever gets memory of its own.
-    fn is_always_fresh(&self, id: SymbolId) -> bool {
-        let (program, symbol) = (self.program, &self.program.symbols.all[id]);
-        let keeps_fresh = |it: &Mention| match &it.assigned {
-            Some((value, _)) => is_fresh(program, *value),
-            None if it.addressed && it.subscripts == 0 => it.callee.is_some_and(|it| is_allocator(program, it)),
-            None => !it.changed,
-        };
-        let is_parameter = program
-            .symbols
-            .function_at(symbol.at)
-            .and_then(|it| it.body)
-            .is_none_or(|body| symbol.at < body.start_byte());
-        let is_given = || program.mentions_of(id).iter().any(|it| it.changed || it.addressed && it.subscripts == 0);
-        symbol.role == Role::Automatic
-            && !is_parameter
-            && !symbol.ty.reference
-            && symbol.initializer.map_or_else(is_given, |value| is_fresh(program, value))
-            && program.mentions_of(id).iter().all(keeps_fresh)
-    }
-
     /// The only pointer to numbers of its type overlaps no other.
     fn separate_by_type(&self, classes: &mut [Class]) {
         let assigned = ir::assigned(&self.outline.region.body);
@@ -141,7 +155,8 @@ impl<'a> Reader<'a> {
             let is_moved = mentions.iter().any(|it| it.changed && self.extent.contains(&it.at));
             let is_promised = origin.ty.is_restrict() || program.safe_pointers;
             if classes[id] == Class::Pointer && is_outer && !is_moved {
-                let is_distinct = is_promised || symbol.is_some_and(|symbol| self.is_always_fresh(symbol));
+                let is_distinct =
+                    is_promised || symbol.is_some_and(|symbol| is_always_fresh(program, symbol, MOST_WRAPPERS));
                 classes[id] = if is_distinct { Class::Array } else { Class::Pointer };
             }
             let lends = |it: &Mention| {
