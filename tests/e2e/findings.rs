@@ -61,6 +61,7 @@ const FORTRAN_CASES: &[Case] = &[
     ("through_intrinsics", &["stale-device-read u", "stale-host-read u"]),
     ("long_clause", &["out-of-bounds a"]),
     ("unset_scalar", &["uninitialized-read scale"]),
+    ("continued_statement", &["host-pointer old%values"]),
 ];
 
 /// A folder with a copy of the program, so that messages hold no path.

@@ -43,7 +43,7 @@ impl Checker {
             FaultKind::Other(_) | FaultKind::Unsupported(_) => return None,
         };
         finding.location = location;
-        Some(finding)
+        Some(self.sharpen(finding))
     }
 
     fn bad_address(&self, address: u64, write: bool, location: &Location) -> Finding {

@@ -87,7 +87,15 @@ impl Checker {
 
     /// Findings that are new, or whose count has grown much. Each replaces any earlier one of its identity.
     pub fn take_findings(&mut self) -> Vec<Finding> {
-        self.findings.take_due()
+        self.findings.take_due().into_iter().map(|finding| self.sharpen(finding)).collect()
+    }
+
+    /// Moves each place from a statement's first line to the one that mentions the variable.
+    fn sharpen(&self, mut finding: Finding) -> Finding {
+        for at in finding.steps.iter_mut().map(|step| &mut step.location).chain([&mut finding.location]) {
+            at.line += naming::Statement::at(&self.program, at, self.now.site).lines_to(&finding.variable);
+        }
+        finding
     }
 
     /// The program has ended. `left` is `None` if it was stopped; else it gives the device address of each mapping and

@@ -177,11 +177,26 @@ fn declared(line: &str, fortran: bool) -> Vec<Mention> {
     declarations.collect()
 }
 
+/// The code of a line and of those that continue it. Fortran's line tables give a statement only its first line.
+fn continued<'a>(lines: &'a [&str], index: usize, fortran: bool) -> impl Iterator<Item = String> + 'a {
+    let has_fixed_mark =
+        |line: &str| line.strip_prefix("     ").is_some_and(|rest| rest.starts_with(['&', '$', '+', '*']));
+    let continues = move |at: &usize| {
+        *at == index
+            || fortran && (without_comment(lines[at - 1], true).trim_end().ends_with('&') || has_fixed_mark(lines[*at]))
+    };
+    (index..lines.len())
+        .take_while(continues)
+        .map(move |at| without_comment(lines[at], fortran).replace(if fortran { "&" } else { "\\" }, " "))
+}
+
 /// One line of the program, with what surrounds it.
 pub struct Statement<'a> {
     program: &'a Program,
     lines: Vec<&'static str>,
     index: usize,
+    /// The line and its continuation lines, with no comments.
+    text: String,
     fortran: bool,
     region: SiteId,
 }
@@ -189,23 +204,28 @@ pub struct Statement<'a> {
 impl<'a> Statement<'a> {
     pub fn at(program: &'a Program, location: &Location, region: SiteId) -> Statement<'a> {
         let (lines, index) = (program.lines(&location.file), (location.line as usize).saturating_sub(1));
-        Statement { program, lines, index, fortran: is_fortran(&location.file), region }
+        let fortran = is_fortran(&location.file);
+        let text = continued(&lines, index, fortran).collect::<Vec<_>>().join(" ");
+        Statement { program, lines, index, text, fortran, region }
     }
 
-    fn text(&self) -> &str {
-        self.lines.get(self.index).copied().unwrap_or_default()
+    /// How many lines further on the statement first mentions a variable.
+    pub fn lines_to(&self, name: &str) -> u32 {
+        let has_it =
+            |line: String| mentions(&line, self.fortran).iter().any(|it| it.name == name || root(&it.name) == name);
+        continued(&self.lines, self.index, self.fortran).position(has_it).unwrap_or(0) as u32
     }
 
     /// Those on the side that writes, or on the side that reads, come first.
     fn mentions(&self, writes: bool) -> Vec<Mention> {
-        let mut found = mentions(self.text(), self.fortran);
+        let mut found = mentions(&self.text, self.fortran);
         found.retain(|mention| self.fortran || !C_TYPES.contains(&mention.name.as_str()));
         found.sort_by_key(|mention| mention.is_on_other_side(writes));
         found
     }
 
     pub fn update(&self, name: &str) -> Option<Update> {
-        update(self.text(), name, self.fortran)
+        update(&self.text, name, self.fortran)
     }
 
     fn is_mapped(&self, name: &str) -> bool {
@@ -257,7 +277,7 @@ impl<'a> Statement<'a> {
 
     /// Such as `pond%depth`, in the line's order.
     pub fn members(&self) -> impl Iterator<Item = String> {
-        mentions(self.text(), self.fortran).into_iter().map(|mention| mention.name).filter(|name| root(name) != name)
+        mentions(&self.text, self.fortran).into_iter().map(|mention| mention.name).filter(|name| root(name) != name)
     }
 
     /// The pointer that the line follows: a member of `parent` if it has one, else one that no clause names.
@@ -277,7 +297,7 @@ impl<'a> Statement<'a> {
 
     /// The array that the line allocates: by `allocate`, `malloc` or `new`, or as an automatic array.
     pub fn allocated_array(&self) -> Option<String> {
-        let found = mentions(self.text(), self.fortran);
+        let found = mentions(&self.text, self.fortran);
         if let Some(at) = found.iter().position(|mention| self.fortran && mention.name == "allocate") {
             return found.get(at + 1).map(|mention| mention.name.clone());
         }
@@ -285,7 +305,7 @@ impl<'a> Statement<'a> {
         let nearest = call.and_then(|call| found[..call].iter().rfind(|mention| mention.is_assigned));
         let assigned = nearest.or(found.iter().find(|mention| mention.is_assigned)).map(|mention| mention.name.clone());
         if !self.fortran {
-            return assigned.or_else(|| declared(self.text(), false).pop().map(|mention| mention.name));
+            return assigned.or_else(|| declared(&self.text, false).pop().map(|mention| mention.name));
         }
         self.automatic_array().filter(|_| assigned.is_none()).or(assigned)
     }
@@ -315,7 +335,7 @@ impl<'a> Statement<'a> {
             declared(line, true).into_iter().find(is_local).map(|mention| mention.name)
         };
         let sized = body.clone().filter(|line| is_sized_at_run_time(line));
-        locals(&self.text()).or_else(|| sized.chain(body).find_map(locals))
+        locals(&self.text.as_str()).or_else(|| sized.chain(body).find_map(locals))
     }
 }
 

@@ -268,6 +268,23 @@ contains
     end do
     print *, a(1) > 0
   end subroutine
+
+  subroutine continued_statement()
+    type(field_t) :: old, new
+    integer :: i
+    call ramp(old%values, n)
+    call ramp(new%values, n)
+    !$acc data copyin(old, new) copy(new%values)
+    !$acc data copyin(old%values) if(mended)
+    !$acc parallel loop present(old, new)
+    do i = 1, n
+      new%values(i) = new%values(i) + &
+        old%values(i)
+    end do
+    !$acc end data
+    !$acc end data
+    print *, nint(sum(new%values))
+  end subroutine
 end module
 
 program main
@@ -296,6 +313,7 @@ program main
     case ('through_intrinsics'); call through_intrinsics()
     case ('long_clause'); call long_clause()
     case ('unset_scalar'); call unset_scalar()
+    case ('continued_statement'); call continued_statement()
     case default; error stop 'no such case'
     end select
   end do
