@@ -59,6 +59,12 @@ pub struct SitePlan {
     pub kernels: Vec<KernelPlan>,
     pub finalize: bool,
     pub if_present: bool,
+    /// Its procedure has internal ones, so GCC may list the variables that they share, as one, before all others. The
+    /// kernels have no use for that.
+    pub lists_frame: bool,
+    /// GCC lists a firstprivate scalar as `copyin`, and here that is all that `copyin` of a scalar means: the host's
+    /// value, whatever is present. For the device's value if there is one, the kernels say `no_create`.
+    pub copies_scalars: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use accscope_device::Arguments;
 
 /// Read-only data up to this size that is not present travels in the block, as NVIDIA's compilers pass scalars.
 const LARGEST_BY_VALUE: u64 = 256;
+const LARGEST_SCALAR: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
@@ -86,6 +87,19 @@ impl Variable {
 }
 
 impl Runtime {
+    /// See [`accscope_abi::SitePlan::copies_scalars`].
+    pub fn as_meant(&self, open: &[Construct], variable: Variable) -> Variable {
+        const TO_DEVICE: Passing = Passing::Data { to_device: true, to_host: false };
+        let is_scalar = (1..=LARGEST_SCALAR).contains(&variable.bytes)
+            && open.last().is_some_and(|construct| construct.site.plan.copies_scalars);
+        let passing = match variable.passing {
+            TO_DEVICE if is_scalar && self.contained_object(open, &variable).is_none() => Passing::Value,
+            Passing::IfPresent if is_scalar => TO_DEVICE,
+            other => other,
+        };
+        Variable { passing, ..variable }
+    }
+
     /// Whether the region needs the variable mapped, and nothing has mapped it.
     pub fn is_unmapped(&self, variable: &Variable) -> bool {
         matches!(variable.passing, Passing::Data { .. } | Passing::Present)

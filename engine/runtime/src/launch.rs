@@ -130,7 +130,9 @@ impl Runtime {
         let workers = workers.clamp(1, (MOST_THREADS_PER_GANG / vector_length).max(1));
         let schedule = Schedule { gangs: gangs.max(1), workers, vector_length };
 
-        let mut unnamed = self.unmapped_sections(open, variables)?;
+        // If the first is no frame, the front end has named it.
+        let mut unnamed =
+            self.unmapped_sections(open, &variables[variables.len().min(site.plan.lists_frame.into())..])?;
         self.enter(&mut unnamed, Lifetime::Structured, queue)?;
         let arguments = self.build_arguments(open, variables);
         let start = self.recorder.now();

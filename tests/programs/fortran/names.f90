@@ -23,11 +23,14 @@ contains
     end select
   end subroutine
 
-  subroutine on_device(n, x)
+  subroutine on_device(n, x, factor)
     real :: x(n)
-    !$acc kernels deviceptr(x)
-    x = x + n
-    !$acc end kernels
+    real, optional :: factor
+    !$acc parallel loop deviceptr(x)
+    do i = 1, n
+      x(i) = x(i) + n
+      if (present(factor)) x(i) = x(i)*factor
+    end do
   end subroutine
 end module
 
@@ -80,4 +83,25 @@ program names
   !$acc update self(a(:,1:3))
   !$acc end data
   print *, sum(a(:,1:3)), k
+
+  ! `parallel` takes a scalar from the host, and `kernels` from the device.
+  !$acc enter data copyin(level)
+  level = 7
+  !$acc parallel loop ! shares a scalar with an internal procedure
+  do i = 1, 50
+    a(i,1) = level + k
+  end do
+  !$acc update device(level)
+  !$acc serial present(level)
+  level = level + 1
+  !$acc end serial
+  !$acc kernels
+  a(1,2) = level
+  !$acc end kernels
+  !$acc exit data delete(level)
+  call show()
+contains
+  subroutine show()
+    print *, nint(a(1,1:2)) - k
+  end subroutine
 end program

@@ -9,13 +9,15 @@ use super::implicit::Outside;
 use super::liveness::Continuation;
 use super::operands::Operands;
 use super::output::{Code, loop_head};
-use super::symbols::Scope;
+use super::procedures::callees;
+use super::symbols::{Scope, Symbol};
 use super::syntax::*;
 use super::uses;
 use crate::Diagnostics;
 use crate::directive::{ClauseKind, Directive, Kind as Is};
 use crate::plan::Stage;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 struct Launches<'a, 'b> {
     planned: Planned<'a>,
@@ -76,6 +78,11 @@ impl<'a> Lowering<'a> {
 
             let mut temporaries = expansion.declarations(scope);
             expansion.staging.iter().for_each(|staging| staging.allocate(&mut operands, &mut temporaries));
+            let is_openmp = |statement: &Statement| statement.line.kind == LineKind::OpenMp;
+            operands.site.copies_scalars = !in_kernels;
+            let is_internal = |callee: Rc<Symbol>| callee.has("INTERNAL-PROC");
+            operands.site.lists_frame = (!after.unit.inner.is_empty() || walk(&after.unit.body).any(is_openmp))
+                && !all_expressions(&body).flat_map(|expr| callees(scope, expr)).any(is_internal);
             operands.site.site.implied =
                 plan.implied.iter().filter(|it| !it.variable.starts_with("acs_")).cloned().collect();
             outside

@@ -63,6 +63,7 @@ impl<'a> Outside<'a> {
             return Some(if is_in_memory { Passed::Address } else { Passed::Value });
         }
         let in_kernels = self.description.region.directive.kind.compute() == Some(Is::Kernels);
+        let is_assigned = |id| crate::ir::assigned(&self.description.region.body).contains(&id);
         Some(Passed::Clause(match &symbol.of {
             Type::Class(_) => return None,
             _ if self.clause(name) == Some(ClauseKind::NoCreate) => "no_create",
@@ -71,6 +72,8 @@ impl<'a> Outside<'a> {
             _ if is_in_memory => "present",
             // The device's value if there is one, and otherwise the host's, with no transfer.
             _ if in_kernels => "copyin",
+            // GCC would read an absent one to make its copy.
+            _ if symbol.has("OPTIONAL") && !self.id(name).is_some_and(is_assigned) => "no_create",
             _ => return None,
         }))
     }

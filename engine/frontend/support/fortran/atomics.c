@@ -20,26 +20,33 @@
     ON_HOST(type, old + own)                                                                        \
   }
 
-/* Read as integers, positive reals keep their order, and negative ones reverse it. A NaN becomes the infinity that
- * beats nothing. */
-#define EXTREME(name, opposite, beats, type, integer, kind, bits)                                   \
+/* Only registers of plain bits go with both reals and integer instructions. */
+#define ON_BITS(instruction, bits)                                                                  \
+  __asm__ volatile("{ .reg .b" #bits " %%own, %%old; mov.b" #bits " %%own, %2;"                      \
+                   " atom." instruction #bits " %%old, [%1], %%own; mov.b" #bits " %0, %%old; }"     \
+                   : "=r"(old)                                                                      \
+                   : "r"(target), "r"(own)                                                          \
+                   : "memory")
+
+/* Read as integers, positive reals keep their order, and negative ones reverse it. A NaN beats nothing. */
+#define EXTREME(name, opposite, beats, loser, type, kind, bits)                                     \
   _Pragma("acc routine seq") type accscope_##name##_real##kind(long long target, type own) {        \
     type old;                                                                                       \
     if (ON_DEVICE) {                                                                                \
-      union { type real; integer word; } mine = {own}, theirs;                                      \
-      if (own != own) mine.real = -__builtin_inf() beats 0 ? __builtin_inf() : -__builtin_inf();    \
-      if (mine.word >= 0)                                                                           \
-        __asm__ volatile("atom." #name ".s" #bits " %0, [%1], %2;" : "=r"(theirs.word) : "r"(target), "r"(mine.word) : "memory"); \
+      if (own != own) own = loser;                                                                  \
+      own += 0; /* Makes a negative zero positive. */                                               \
+      if (own >= 0)                                                                                 \
+        ON_BITS(#name ".s", bits);                                                                  \
       else                                                                                          \
-        __asm__ volatile("atom." #opposite ".u" #bits " %0, [%1], %2;" : "=r"(theirs.word) : "r"(target), "r"(mine.word) : "memory"); \
-      return theirs.real;                                                                           \
+        ON_BITS(#opposite ".u", bits);                                                              \
+      return old;                                                                                   \
     }                                                                                               \
     ON_HOST(type, own beats old ? own : old)                                                        \
   }
 
 ADD(float, 4, 32)
 ADD(double, 8, 64)
-EXTREME(max, min, >, float, int, 4, 32)
-EXTREME(max, min, >, double, long long, 8, 64)
-EXTREME(min, max, <, float, int, 4, 32)
-EXTREME(min, max, <, double, long long, 8, 64)
+EXTREME(max, min, >, -__builtin_inff(), float, 4, 32)
+EXTREME(max, min, >, -__builtin_inf(), double, 8, 64)
+EXTREME(min, max, <, __builtin_inff(), float, 4, 32)
+EXTREME(min, max, <, __builtin_inf(), double, 8, 64)

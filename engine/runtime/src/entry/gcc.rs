@@ -144,7 +144,7 @@ unsafe extern "C" fn GOACC_parallel_keyed(
     let requested = [0, 1, 2].map(|axis| if is_given(axis) { values.next().unwrap_or(0) } else { 0 });
     // SAFETY: GCC passes three arrays of `count` values.
     let (addresses, sizes, kinds) = unsafe { (slice(addresses, count), slice(sizes, count), slice(kinds, count)) };
-    let variables = (0..count).map(|index| {
+    let variables = (0..count).map(|index| -> crate::Result<Variable> {
         let [kind, alignment] = kinds[index].to_le_bytes();
         let passing = passing(kind).ok_or_else(|| {
             Stop::unsupported(format!(
@@ -155,6 +155,7 @@ unsafe extern "C" fn GOACC_parallel_keyed(
     });
     with_open(|open| {
         with_runtime(|runtime| {
+            let variables = variables.map(|listed| Ok(runtime.as_meant(open, listed?)));
             let variables = variables.collect::<crate::Result<Vec<_>>>()?;
             runtime.launch(open, host_version as usize, &variables, requested)
         })
