@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 int main(void) {
-    const int n = 1200, limit = 500;
+    const int n = 1200, steps = 500;
     int *time = malloc(n * n * sizeof *time);
 
 #pragma acc parallel loop collapse(2) copyout(time[0:n * n])
@@ -11,7 +11,7 @@ int main(void) {
         for (int i = 0; i < n; i++) {
             double cx = -2 + 2.6 * i / n, cy = -1.3 + 2.6 * j / n, x = 0, y = 0;
             int step = 0;
-            while (step < limit && x * x + y * y < 4) {
+            while (step < steps && x * x + y * y < 4) {
                 double next = x * x - y * y + cx;
                 y = 2 * x * y + cy;
                 x = next;

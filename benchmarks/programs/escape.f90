@@ -1,7 +1,7 @@
 ! The Mandelbrot set: each lane leaves the loop at its own time.
 program escape
   implicit none
-  integer, parameter :: n = 1200, limit = 500
+  integer, parameter :: n = 1200, steps = 500
   integer, allocatable :: time(:, :)
   complex(8) :: c, z
   integer :: i, j, step
@@ -13,7 +13,7 @@ program escape
       c = cmplx(-2 + 2.6d0*i/n, -1.3d0 + 2.6d0*j/n, 8)
       z = 0
       step = 0
-      do while (step < limit .and. real(z)**2 + aimag(z)**2 < 4)
+      do while (step < steps .and. real(z)**2 + aimag(z)**2 < 4)
         z = z*z + c
         step = step + 1
       end do

@@ -4,12 +4,13 @@ use crate::workshop::{Workshop, output};
 use accscope_settings::environment;
 use anyhow::{Context, Result, ensure};
 use std::path::Path;
-use std::process::Command;
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 /// Each is there in C and in Fortran.
 const VECTOR_KINDS: [&str; 5] = ["stencil", "forces", "sparse", "escape", "columns"];
 const OTHER_PROGRAMS: [&str; 3] = ["gangs.c", "gangs.f90", "jacobi.c"];
+const REPEATS_WITHIN: Duration = Duration::from_secs(2);
 pub const MIB: f64 = (1 << 20) as f64;
 
 #[derive(clap::Args)]
@@ -19,12 +20,18 @@ pub struct Args {
     /// The simulator's threads
     #[arg(long, default_value_t = 2)]
     threads: u32,
-    /// Take the fastest of this many runs (valgrind runs once)
+    /// Multiply each program's steps by this, so that many threads have time to show
+    #[arg(long, default_value_t = 1)]
+    longer: u32,
+    /// Take the fastest of this many runs, or of as many as start within two seconds (valgrind runs once)
     #[arg(long, default_value_t = 3)]
     runs: u32,
     /// Leave out valgrind, which takes most of the time
     #[arg(long)]
     no_valgrind: bool,
+    /// Stop valgrind when it has taken three times as long as the simulator
+    #[arg(long)]
+    brief: bool,
 }
 
 pub struct Run {
@@ -59,8 +66,31 @@ struct Bench<'a> {
 
 impl Bench<'_> {
     fn fastest(&self, command: &mut Command) -> Result<Run> {
-        let runs = (0..self.args.runs).map(|_| measure(command, &self.workshop.file("printed")));
-        runs.collect::<Result<Vec<_>>>()?.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).context("no runs")
+        let started = Instant::now();
+        let runs = (0..self.args.runs).take_while(|&run| run == 0 || started.elapsed() < REPEATS_WITHIN);
+        let runs = runs.map(|_| measure(command, &self.workshop.file("printed"))).collect::<Result<Vec<_>>>()?;
+        runs.into_iter().min_by(|a, b| a.seconds.total_cmp(&b.seconds)).context("no runs")
+    }
+
+    /// Its slowdown, as text.
+    fn valgrind(&self, serial: &Path, native: &Run, simulated: &Run) -> Result<String> {
+        if self.args.no_valgrind {
+            return Ok("not run".into());
+        }
+        let (started, mut command) = (Instant::now(), Command::new("valgrind"));
+        let mut child = command.arg("-q").arg(serial).stdout(Stdio::null()).spawn().context("cannot start valgrind")?;
+        loop {
+            let (status, seconds) = (child.try_wait()?, started.elapsed().as_secs_f64());
+            if let Some(status) = status {
+                ensure!(status.success(), "{command:?} failed");
+                return Ok(format!("{:.1}×", seconds / native.seconds));
+            } else if self.args.brief && seconds > 3.0 * simulated.seconds {
+                child.kill()?;
+                child.wait()?;
+                return Ok(format!("over {:.1}×", seconds / native.seconds));
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
     }
 
     fn simulate(&self, program: &Path, checks: &str, threads: u32) -> Command {
@@ -76,7 +106,9 @@ impl Bench<'_> {
     /// Prints one row, and returns the slowdowns with checks on and off, and the gain from threads.
     fn compare(&self, name: &str) -> Result<Option<[f64; 3]>> {
         let Self { workshop, args } = self;
-        let source = workshop.sources.join("programs").join(name);
+        let (source, text) =
+            (workshop.file(name), std::fs::read_to_string(workshop.sources.join("programs").join(name))?);
+        std::fs::write(&source, text.replacen("steps = ", &format!("steps = {} * ", args.longer), 1))?;
         let (compiler, wrapper) = if name.ends_with(".c") { ("gcc", "cc") } else { ("gfortran", "fc") };
         let (mut serial, mut checked) = (Command::new(compiler), workshop.accscope());
         serial.arg("-O2");
@@ -101,15 +133,13 @@ impl Bench<'_> {
                 native.answer
             );
         }
-        let valgrind = if args.no_valgrind {
-            "not run".into()
-        } else {
-            let run = measure(Command::new("valgrind").arg("-q").arg(&serial), &workshop.file("printed"))?;
-            format!("{:.1}×", run.seconds / native.seconds)
-        };
+        let valgrind = self.valgrind(&serial, &native, &on)?;
         let ratios @ [with, without, gain] =
             [on.seconds / native.seconds, off.seconds / native.seconds, alone.seconds / on.seconds];
-        let memory = format!("{:.0} | {:.0}", native.peak_bytes / MIB, on.peak_bytes / MIB);
+        let report = workshop.report(&workshop.file("simulated.acctrace"))?;
+        let mapped =
+            report["totals"]["memory_peak_bytes"].as_f64().context("the report gives no peak of memory")? / MIB;
+        let memory = format!("{:.0} | {:.0}", on.peak_bytes / MIB, 4.0 * mapped + 100.0);
         println!(
             "| {name} | {:.2} | {with:.2}× | {without:.2}× | {valgrind} | {gain:.2}× | {memory} |",
             native.seconds
@@ -134,10 +164,11 @@ impl Bench<'_> {
 
 pub fn run(workshop: &Workshop, args: &Args) -> Result<()> {
     let bench = Bench { workshop, args };
+    std::fs::create_dir_all(workshop.file(""))?;
     let wanted = |name: &str| args.filter.as_ref().is_none_or(|filter| name.contains(filter));
     println!("{}", output(workshop.accscope().arg("--version"))?);
     println!(
-        "| Program | Serial s | Checks on | Checks off | valgrind | {} threads against 1 | Serial MiB | Simulated MiB |",
+        "| Program | Serial s | Checks on | Checks off | valgrind | {} threads against 1 | Peak MiB | 4 × mapped + 100 |",
         args.threads
     );
     println!("|---|--:|--:|--:|--:|--:|--:|--:|");
@@ -156,7 +187,6 @@ pub fn run(workshop: &Workshop, args: &Args) -> Result<()> {
         bench.compare(name)?;
     }
     if wanted("small.c") && !workshop.build_only {
-        std::fs::create_dir_all(workshop.file(""))?;
         bench.small_program()?;
     }
     Ok(())
