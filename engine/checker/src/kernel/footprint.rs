@@ -128,9 +128,13 @@ impl Footprint<'_> {
     /// The first thread to touch a page inspects it, and the others wait, so that none has written to it yet.
     pub fn open(&self, page: u64, inspect: impl FnOnce() -> State) -> State {
         let found = State(self.lock(page));
-        // Its reads will be noted soon. Asking for their cache lines now hides the wait behind the inspection.
-        self.words(FOREIGN, page).iter().step_by(8).for_each(|word| _ = std::hint::black_box(word.load(Relaxed)));
-        let state = if found.is_open() { found } else { inspect() };
+        let state = if found.is_open() {
+            found
+        } else {
+            // This fetches the cache lines early. And fresh memory that is read first takes a second, costlier fault.
+            self.words(FOREIGN, page).iter().step_by(8).for_each(|word| word.store(0, Relaxed));
+            inspect()
+        };
         self.cell(page).store(state.0, Release);
         state
     }
@@ -218,7 +222,7 @@ impl Footprint<'_> {
             let Some((first, words)) = bitmap.map(Bitmap::window) else { continue };
             state |= State::USED << plane;
             for (ours, all) in words.iter().zip(&self.words(plane, page)[first..]) {
-                all.store(all.load(Relaxed) | ours, Relaxed);
+                all.store(if used >> plane & 1 == 0 { *ours } else { all.load(Relaxed) | ours }, Relaxed);
             }
         }
         self.cell(page).store(state, Release);

@@ -29,7 +29,7 @@ use accscope_device::watch::{Code, InstructionId, Observer, Operation, Watch};
 use accscope_trace::{Location, Schedule};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -46,7 +46,7 @@ pub struct Instruction {
 
 /// What is known of the device code's instructions, from one launch to the next.
 #[derive(Default)]
-pub struct Instructions(Mutex<FxHashMap<InstructionId, Instruction>>);
+pub struct Instructions(RwLock<FxHashMap<InstructionId, Instruction>>);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -69,11 +69,17 @@ impl Instructions {
                 in_helper: described.function.contains("accscope_") && !described.function.contains("_omp_fn"),
             }
         };
-        lock(&self.0).entry(id).or_insert_with(describe).clone()
+        let learn =
+            || self.0.write().unwrap_or_else(PoisonError::into_inner).entry(id).or_insert_with(describe).clone();
+        self.known(id).unwrap_or_else(learn)
+    }
+
+    fn known(&self, id: InstructionId) -> Option<Instruction> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(&id).cloned()
     }
 
     pub fn location(&self, id: InstructionId) -> Option<Arc<Location>> {
-        lock(&self.0).get(&id)?.location.clone()
+        self.known(id)?.location
     }
 }
 

@@ -37,7 +37,8 @@ impl Handler for Special {
             special::NCTAID_X => Value::uniform(schedule.gangs.into()),
             special::THREAD => counting(place.first_thread),
             which => {
-                let (x, y) = (place.first_thread % schedule.vector_length, place.first_thread / schedule.vector_length);
+                let (first, length) = (place.first_thread, schedule.vector_length);
+                let (x, y) = if first < length { (first, 0) } else { (first % length, first / length) };
                 if x + place.lanes > schedule.vector_length {
                     several_workers(step);
                     return Ok(());

@@ -10,6 +10,7 @@ use super::scheduler::Scheduler;
 use crate::compile::{Code, Exit};
 use crate::launch::Running;
 use crate::memory::ARGUMENTS;
+use crate::program::FunctionId;
 use accscope_device::FaultKind;
 use accscope_device::watch::{InstructionId, Observer};
 use std::sync::Arc;
@@ -20,6 +21,8 @@ pub const AT_SHUFFLE: u8 = BARRIERS as u8;
 /// CUDA's limit for one thread.
 const MOST_STACK_BYTES: u32 = 512 << 10;
 const DEEPEST_CALL: usize = 4096;
+/// Old frames, for as many functions.
+const FRAMES_KEPT: usize = 8;
 /// The instructions after which other groups, and the clock, get a look in.
 pub const SLICE: u32 = 1 << 16;
 
@@ -37,7 +40,7 @@ pub enum Pause {
 /// Why a frame stopped running.
 pub enum Event {
     Pause(Pause),
-    Call(Arc<Code>),
+    Call(FunctionId),
     Return,
 }
 
@@ -126,9 +129,19 @@ impl Group {
             self.stacks[..old.len()].copy_from_slice(&old);
         }
         let running = Cursor { block: 0, mask, barrier: None };
-        if self.depth == self.frames.len() {
-            let (registers, paths) = Default::default();
-            self.frames.push(Frame { code: code.clone(), registers, paths, running, stack_base, caller });
+        // A frame that has run this code has its constants in place, and spares all threads' common count of references.
+        let mut old = self.frames[self.depth..].iter().take(FRAMES_KEPT);
+        let index = match old.position(|frame| Arc::ptr_eq(&frame.code, code)) {
+            Some(further) => self.depth + further,
+            None if self.frames.len() >= self.depth + FRAMES_KEPT => self.depth,
+            None => {
+                let (registers, paths) = Default::default();
+                self.frames.push(Frame { code: code.clone(), registers, paths, running, stack_base, caller });
+                self.frames.len() - 1
+            }
+        };
+        if index != self.depth {
+            self.frames.swap(self.depth, index);
         }
         let frame = &mut self.frames[self.depth];
         if !Arc::ptr_eq(&frame.code, code) {
@@ -207,8 +220,8 @@ impl Group {
                     }
                 }
                 Event::Pause(pause) => return pause,
-                Event::Call(code) => {
-                    if let Err(kind) = self.call(&code) {
+                Event::Call(function) => {
+                    if let Err(kind) = self.call(around.launch.program.code(function)) {
                         return Pause::Faulted(self.stop(kind));
                     }
                 }

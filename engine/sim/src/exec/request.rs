@@ -59,6 +59,9 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
                 spread_out_of_line(spare, value, active.mask, 8);
             }
             Where::Scattered(row) | Where::Bounded(row, ..) => {
+                if WRITE && active.count <= FEW_LANES && self.exchange(row) {
+                    return Ok(false);
+                }
                 let runs = Memo(self.op.immediates[1]).runs(&self.context.spare.runs, row, active.mask, U::BYTES);
                 if !runs.is_empty() && self.runs(&runs) {
                     return Ok(false);
@@ -186,6 +189,25 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             } else {
                 lanes_of(active.mask).for_each(|lane| self.transfer(lane, host.add(lane * step)));
             }
+        }
+        true
+    }
+
+    /// Serves lanes that are all in one of GCC's shared buffers, as when each warp posts its part of a reduction.
+    #[inline(always)]
+    fn exchange(&mut self, addresses: &Row) -> bool {
+        let (active, displacement) = (self.context.active, displacement(self.op));
+        let address = |lane: usize| addresses.lanes::<u64>()[lane].get().wrapping_add(displacement);
+        let block = self.context.memory.block(address(active.first));
+        if block.kind != Kind::Exchange
+            || lanes_of(active.mask).any(|lane| block.admit(address(lane), U::BYTES).is_none())
+        {
+            return false;
+        }
+        self.context.tally.shared_requests += active.warps;
+        for lane in lanes_of(active.mask) {
+            // SAFETY: the block admits every lane.
+            unsafe { self.transfer(lane, self.context.place(&block, block.offset(address(lane)), lane).cast()) };
         }
         true
     }

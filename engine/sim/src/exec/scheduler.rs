@@ -261,7 +261,7 @@ impl<'a> Scheduler<'a, '_> {
                     }
                 };
                 self.progress.overtaking = false;
-                return Some(Event::Call(program.code(function).clone()));
+                return Some(Event::Call(function));
             }
             Exit::Return(_) => return Some(Event::Return),
             Exit::Finish => {
