@@ -12,10 +12,16 @@ fn defects_are_found_in_regular_stretches() {
         assert_eq!(output.stdout, "1 480000 840000\n", "{}", output.stderr);
         let mut found = folder.report("run.acctrace").findings("error");
         found.sort();
-        let expected =
-            ["race differing", "race far", "race gathered", "stale-device-read stale", "uninitialized-read hole"];
+        let expected = [
+            "race differing",
+            "race far",
+            "race gathered",
+            "stale-device-read stale",
+            "uninitialized-read copied",
+            "uninitialized-read hole",
+        ];
         assert_eq!(found, expected, "{}", output.stderr);
-        for element in ["`hole[140333]`", "`far[104999]`", "`gathered[4321]`", "`stale[54400]`"] {
+        for element in ["`copy[6399]`", "`hole[140333]`", "`far[104999]`", "`gathered[4321]`", "`stale[54400]`"] {
             assert!(output.stderr.contains(element), "{element} is not in:\n{}", output.stderr);
         }
     }

@@ -31,6 +31,26 @@ static double hole_in_own_values(void) {
   return total(out);
 }
 
+/* A copy loop meets its first unset element after many steps, and a later loop uses the copy. */
+static double hole_in_a_copy(void) {
+  float *copied = ones(), *copy = ones(), *out = ones();
+#pragma acc data create(copied[0:ALL]) copy(copy[0:ALL], out[0:ALL])
+  {
+#pragma acc parallel loop
+    for (int i = 0; i < ALL; i++)
+      if (i != 9 * N + 600) copied[i] = 3;
+#pragma acc parallel loop gang
+    for (int g = 0; g < GANGS; g++) {
+#pragma acc loop seq
+      for (int i = 0; i < N; i++) copy[g * N + N - 1 - i] = copied[g * N + i];
+#pragma acc loop seq
+      for (int i = g * N; i < g * N + N; i++) out[i] *= copy[i];
+    }
+#pragma acc update device(copy[0:ALL])
+  }
+  return total(out) + total(copy);
+}
+
 /* One gang's recurrence starts in the part of the gang before. */
 static double one_step_too_far(void) {
   float *far = ones();
@@ -85,6 +105,6 @@ static double stale_in_a_time_loop(void) {
 }
 
 int main(void) {
-  double racy = hole_in_own_values() + one_step_too_far() + shared_table(120);
+  double racy = hole_in_own_values() + hole_in_a_copy() + one_step_too_far() + shared_table(120);
   printf("%d %.0f %.0f\n", racy > 0, gather(), stale_in_a_time_loop());
 }

@@ -52,6 +52,8 @@ pub struct GangObserver<'a> {
     /// Some load has carried unset bytes, so a store may be copying them.
     carries_unset: bool,
     leases: usize,
+    /// Unset bytes have reached a slot or a target that had none.
+    recalls_leases: bool,
     gang: Gang<'a>,
     /// With what each slot carried.
     aside: VecDeque<(Record, Vec<Vec<u128>>)>,
@@ -93,6 +95,7 @@ impl<'a> GangObserver<'a> {
             host_newer: ByteSet::default(),
             carries_unset: false,
             leases: 0,
+            recalls_leases: false,
             gang,
             aside: VecDeque::new(),
             spare_records: Vec::new(),
@@ -175,7 +178,7 @@ impl<'a> GangObserver<'a> {
     /// Returns whether leases still hold.
     #[inline(never)]
     fn any_access(&mut self, slot: usize, access: &Access) -> bool {
-        let (is_full, carried) = (self.gang.is_full(), self.carries_unset);
+        let is_full = self.gang.is_full();
         if is_full && self.leases == 0 {
             self.gang.barrier();
         }
@@ -186,7 +189,7 @@ impl<'a> GangObserver<'a> {
             }
             Space::Local => self.private_access(slot, access, STACK, 0, 0, Subject::Unnamed),
         }
-        !is_full && carried == self.carries_unset
+        !(std::mem::take(&mut self.recalls_leases) || is_full)
     }
 
     #[inline]
@@ -318,7 +321,7 @@ impl<'a> GangObserver<'a> {
             }
         });
         if let Some((lanes, source)) = copied {
-            gang.targets[target].has_unset_copies = true;
+            self.recalls_leases |= !std::mem::replace(&mut gang.targets[target].has_unset_copies, true);
             access.lanes.for_each(|lane, address| {
                 if lanes >> lane & 1 != 0 {
                     gang.own.unset.insert(address..address + width);

@@ -16,10 +16,10 @@ impl GangObserver<'_> {
     /// Returns false, having changed nothing, for any other access.
     #[inline(always)]
     fn plain(&mut self, slot: usize, access: &Access, hull: Bytes) -> bool {
-        let (number, gang) = (self.slots[slot].target, &mut self.gang);
+        let (moves_unset, number, gang) = (self.may_move_unset(slot), self.slots[slot].target, &mut self.gang);
         let (target, width) = (&gang.targets[number], u64::from(self.slots[slot].instruction.width));
         let Some(stores) = self.slots[slot].plainly_stores else { return false };
-        if self.carries_unset || target.has_unset_copies || !contains(&target.bytes, &hull) || gang.is_full() {
+        if moves_unset || target.has_unset_copies || !contains(&target.bytes, &hull) || gang.is_full() {
             return false;
         }
         let (first, last) = (hull.start / PAGE, (hull.end - 1) / PAGE);
@@ -68,14 +68,15 @@ impl GangObserver<'_> {
     }
 
     pub(super) fn lease_for(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease> {
-        let (slot, gang) = (&self.slots[self.known_slot(instruction)?], &mut self.gang);
+        let slot = self.known_slot(instruction).filter(|&slot| !self.may_move_unset(slot))?;
+        let (slot, gang) = (&self.slots[slot], &mut self.gang);
         let (stores, page) = (slot.plainly_stores?, address / PAGE);
         let run = gang.own.log.runs.get(slot.run).filter(|_| slot.run >= gang.own.open_from && !gang.is_full())?;
         let target = &gang.targets[run.target as usize];
         let follows = (run.instruction, run.step, run.stride, run.is_scattered) == (instruction, step, 0, false)
             && (2..u32::MAX - Lease::MOST_STEPS).contains(&run.repeats)
             && address == run.address.wrapping_add_signed(step.wrapping_mul(i64::from(run.repeats) - 1));
-        if !follows || self.carries_unset || target.has_unset_copies || stores && run.lanes > 1 {
+        if !follows || target.has_unset_copies || stores && run.lanes > 1 {
             return None;
         }
         let is_clean = match target.class {

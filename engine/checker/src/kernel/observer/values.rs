@@ -21,12 +21,23 @@ impl GangObserver<'_> {
         let (slot, row) = (&mut self.slots[slot], access.thread as usize / 32);
         if slot.instruction.operation == (Operation::Load { used: false }) {
             self.carries_unset = true;
+            self.recalls_leases |= slot.carried.is_empty();
             slot.carried.resize(slot.carried.len().max(row + 1), 0);
             slot.carried[row] = slot.carried[row] & !access.lanes.mask() | lanes;
             slot.carried_from = Some(spot).filter(|_| lanes != 0).or(slot.carried_from);
         } else if lanes != 0 && !slot.instruction.only_writes && !slot.instruction.in_helper {
             self.gang.tally.defect(FindingKind::UninitializedRead, spot, None);
         }
+    }
+
+    /// Whether this is a load that has found unset bytes, or a store of what such a load found.
+    #[inline(always)]
+    pub(super) fn may_move_unset(&self, slot: usize) -> bool {
+        let load = || match self.slots[slot].instruction.operation {
+            Operation::Store(Source::Load(load)) => self.known_slot(load),
+            _ => Some(slot),
+        };
+        self.carries_unset && load().is_some_and(|load| !self.slots[load].carried.is_empty())
     }
 
     /// The lanes of a store whose values are unset, and where they were loaded.
