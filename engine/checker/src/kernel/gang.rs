@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 const LONGEST_LOG: usize = 60_000;
 /// After a barrier the log is emptied sooner, so that it stays in the cache.
 const USUAL_LOG: usize = 4096;
-const RECENT_REACHES: usize = 64;
+const RECENT_REACHES: usize = 256;
 /// Shared out among a launch's gangs.
 const WRITES_KEPT: usize = 400_000;
 

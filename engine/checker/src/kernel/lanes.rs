@@ -91,7 +91,12 @@ impl LanesExt for Lanes<'_> {
                 Lanes::Run { first, count, stride, .. } => {
                     let values = &values[first as usize..][..count as usize];
                     let disagree = stride == 0 && values.iter().any(|other| value(other) != value(&values[0]));
-                    values.iter().map(value).fold(u64::from(disagree) << 61, u64::wrapping_add)
+                    // Sums side by side, which the compiler keeps in vectors.
+                    let ((chunks, rest), mut sums) = (values.as_chunks::<8>(), [0u64; 8]);
+                    for chunk in chunks {
+                        sums = std::array::from_fn(|lane| sums[lane].wrapping_add(value(&chunk[lane])));
+                    }
+                    rest.iter().map(value).chain(sums).fold(u64::from(disagree) << 61, u64::wrapping_add)
                 }
                 Lanes::Scattered { mask, .. } => {
                     let mut sum = 0u64;

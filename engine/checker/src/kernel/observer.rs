@@ -403,6 +403,7 @@ impl Observer for GangObserver<'_> {
             (Space::Global, Lanes::Run { first, count: 1, address, .. }) => {
                 self.plain_lane(slot, access, first, address)
             }
+            (Space::Global, Lanes::Run { .. }) => self.plain_run(slot, access),
             (Space::Global, _) => self.plain_lanes(slot, access),
             _ => false,
         };

@@ -155,8 +155,10 @@ impl Touched {
     pub fn for_each_shared_page(&self, mut visit: impl FnMut(usize, u64, [Option<&Bitmap>; 3])) {
         for bitmap in &self.bitmaps[..self.in_use] {
             let (page, own) = (bitmap.key / PLANES as u64, bitmap.key as usize % PLANES);
-            let planes =
-                Plane::SHARED.map(|plane| if plane as usize == own { Some(bitmap) } else { self.find(plane, page) });
+            let mut planes = [None; 3];
+            for plane in Plane::SHARED {
+                planes[plane as usize] = if plane as usize == own { Some(bitmap) } else { self.find(plane, page) };
+            }
             if planes.iter().position(Option::is_some) == Some(own) {
                 visit(bitmap.target, page, planes);
             }

@@ -11,6 +11,7 @@ pub fn arrange(function: &mut Function) {
     let blocks = &mut function.blocks;
     reorder(blocks, &reverse_postorder(blocks));
     join_chains(blocks);
+    skip_idle_blocks(blocks);
     reorder(blocks, &reverse_postorder(blocks));
     nest_loops(blocks);
 }
@@ -72,6 +73,22 @@ fn join_chains(blocks: &mut [Block]) {
             (block.exit, block.site) = (follower.exit, follower.site);
         }
     }
+}
+
+/// Goes straight past blocks that only jump on and count nothing.
+fn skip_idle_blocks(blocks: &mut [Block]) {
+    let mut onward: Vec<u32> = (0..blocks.len() as u32).collect();
+    for (number, block) in blocks.iter().enumerate().rev() {
+        if let Exit::Jump(next) = block.exit
+            && next as usize > number
+            && block.insts.is_empty()
+            && block.counts.iter().all(|&count| count == 0)
+            && !block.needs_whole_warp
+        {
+            onward[number] = onward[next as usize];
+        }
+    }
+    blocks.iter_mut().flat_map(|block| block.exit.targets_mut()).for_each(|target| *target = onward[*target as usize]);
 }
 
 /// The blocks are in reverse postorder. Each is sorted by the headers of the loops around it, and then by itself.

@@ -1,6 +1,6 @@
 //! Arithmetic on affine values. Each rule gives the exact result in every active lane, or `None`.
 
-use super::lanes::{Active, Class, Lane, Value};
+use super::lanes::{Active, Class, Lane, Mask, Value, first_lanes};
 
 pub type Operands = [Value; 3];
 
@@ -148,6 +148,19 @@ pub fn exclusive_or<T: Lane>([a, b, _]: Operands, _: &Active) -> Option<Value> {
 pub fn less<T: Whole>([a, b, _]: Operands, active: &Active) -> Option<bool> {
     let (a, b) = (T::ends(a, active)?, T::ends(b, active)?);
     ((a.0 < b.0) == (a.1 < b.1)).then_some(a.0 < b.0)
+}
+
+/// The lanes in which `a < b`, if the answer changes once between the first active lane and the last.
+#[inline(always)]
+pub fn less_in<T: Whole>([a, b, _]: Operands, active: &Active) -> Option<Mask> {
+    let (a, b, steps) = (T::ends(a, active)?, T::ends(b, active)?, (active.last - active.first) as u64);
+    let (first, last) = (b.0.checked_sub(a.0)?, b.1.checked_sub(a.1)?);
+    let (way, change) = (first.unsigned_abs().checked_mul(steps)?, first.abs_diff(last));
+    match (first > 0, last > 0) {
+        (true, false) => Some(first_lanes(active.first + way.div_ceil(change) as usize)),
+        (false, true) => Some(!first_lanes(active.first + (way / change) as usize + 1)),
+        _ => None,
+    }
 }
 
 #[inline(always)]

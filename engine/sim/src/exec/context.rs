@@ -3,6 +3,7 @@
 use super::lanes::{Active, Mask};
 use super::mailbox::Mailbox;
 use super::paths::Registers;
+use super::read_ahead::ReadAhead;
 use super::row::Row;
 use super::runs::Memos;
 use super::step::{Flow, Op};
@@ -23,6 +24,7 @@ pub struct Spare {
     /// Addresses as the checker sees them.
     pub shown: Row,
     pub runs: Memos,
+    pub read_ahead: ReadAhead,
 }
 
 /// Which threads a group holds.
@@ -66,6 +68,8 @@ pub struct Context<'a, 'w> {
     pub stacks: Stacks,
     /// The lanes that have not exited if the group is the whole gang, else none.
     pub whole_gang: Mask,
+    /// The checker may have been shown something since the gang last met.
+    pub has_shown: bool,
     /// Every lower gang has finished.
     pub has_turn: bool,
     /// The lanes that took the branch which split them.

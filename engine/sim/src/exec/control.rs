@@ -67,12 +67,13 @@ impl Terminator for Barrier {
         {
             return Some(Flow::EXIT);
         }
-        context.observer.is_none().then_some(Flow(step.op.immediates[0]))
+        (context.observer.is_none() || !context.has_shown).then_some(Flow(step.op.immediates[0]))
     }
 
     #[inline(always)]
     fn full(step: &mut Step) -> Flow {
         step.context.end_streams();
+        step.context.has_shown = false;
         if let Some(observer) = step.context.observer.as_deref_mut() {
             observer.barrier();
         }

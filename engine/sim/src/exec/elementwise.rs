@@ -12,6 +12,8 @@ pub trait Operation: 'static {
     type B: Lane;
     type C: Lane;
     type Result: Lane;
+    /// The second operand is always a constant, which makes a shift by it cheaper.
+    const HAS_CONSTANT: bool = false;
     fn apply(a: Self::A, b: Self::B, c: Self::C) -> Self::Result;
     fn affine(operands: Operands, active: &Active) -> Option<Value>;
 
@@ -49,14 +51,15 @@ impl<O: Operation> Handler for Elementwise<O> {
     #[inline(always)]
     fn full(step: &mut Step) -> Outcome {
         let (a, b, c) = (step.source::<O::A>(0), step.source::<O::B>(1), step.source::<O::C>(2));
-        let target = step.target();
+        let (target, constant) = (step.target(), O::B::of(operand::<O::B>(step, 1).base));
         for warp in step.context.active.warp_range() {
             let (a, b, c) = (a.warp(warp), b.warp(warp), c.warp(warp));
             for (chunk, to) in target.warps::<O::Result>()[warp % WARPS].iter().enumerate() {
                 let (a, b, c) = (a[chunk].get(), b[chunk].get(), c[chunk].get());
                 let mut result = [O::Result::default(); CHUNK];
                 for lane in 0..CHUNK {
-                    result[lane] = O::apply_in_vector(a[lane], b[lane], c[lane]);
+                    result[lane] =
+                        O::apply_in_vector(a[lane], if O::HAS_CONSTANT { constant } else { b[lane] }, c[lane]);
                 }
                 to.set(result);
             }
@@ -103,6 +106,12 @@ pub trait Relation {
     fn holds(a: Self::Lane, b: Self::Lane) -> bool;
     fn affine(operands: Operands, active: &Active) -> Option<bool>;
 
+    /// The lanes in which it holds, for affine operands on which they disagree.
+    #[inline(always)]
+    fn affine_mask(_: Operands, _: &Active) -> Option<Mask> {
+        None
+    }
+
     /// The answer, if the operands' forms show that all lanes agree.
     #[inline(always)]
     fn decide(step: &Step) -> Option<bool> {
@@ -118,6 +127,13 @@ pub trait Relation {
 
     #[inline(always)]
     fn mask(step: &Step) -> Mask {
+        let (a, b) = (step.operand(0), step.operand(1));
+        if !a.is_varying()
+            && !b.is_varying()
+            && let Some(mask) = Self::affine_mask([a, b, b], &step.context.active)
+        {
+            return mask;
+        }
         let (a, b) = (step.source::<Self::Lane>(0), step.source::<Self::Lane>(1));
         let mut words = [0; WARPS];
         for warp in step.context.active.warp_range() {

@@ -284,6 +284,7 @@ impl Group {
             },
             whole_gang: if is_whole_gang { self.progress.alive } else { 0 },
             has_turn: around.has_turn,
+            has_shown: true,
             taken: 0,
             polls: self.progress.polls,
             budget: self.progress.budget,

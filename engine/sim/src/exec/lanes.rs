@@ -88,7 +88,7 @@ impl Active {
     /// From the first active warp to the last.
     #[inline(always)]
     pub fn warp_range(&self) -> std::ops::Range<usize> {
-        self.first / WARP..self.last / WARP + 1
+        self.first / WARP..self.last % GROUP / WARP + 1
     }
 
     /// No lane between the first and the last is missing.

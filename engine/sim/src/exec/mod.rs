@@ -16,6 +16,7 @@ pub mod mailbox;
 mod observe;
 pub mod operations;
 mod paths;
+mod read_ahead;
 mod request;
 pub mod row;
 pub mod runs;

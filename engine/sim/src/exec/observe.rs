@@ -64,6 +64,7 @@ impl Context<'_, '_> {
 
     #[inline(always)]
     fn tell(&mut self, access: &Access) {
+        self.has_shown = true;
         if self.observer.as_deref_mut().is_some_and(|observer| !observer.access(access)) {
             self.end_streams();
         }

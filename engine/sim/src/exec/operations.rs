@@ -3,7 +3,7 @@
 
 use super::affine::{self, Operands};
 use super::elementwise::{Operation, Relation};
-use super::lanes::{Active, Value};
+use super::lanes::{Active, Mask, Value};
 
 macro_rules! or {
     (, $($default:tt)*) => { $($default)* };
@@ -12,12 +12,12 @@ macro_rules! or {
 
 macro_rules! operations {
     ($($name:ident($a:ident: $A:ty $(, $b:ident: $B:ty $(, $c:ident: $C:ty)?)?) -> $result:ty = $apply:expr,
-       $affine:expr $(, vector $vector:expr)?;)*) => {$(
-        operations!(@one $name [$a $(, $b $(, $c)?)?] $A, or!($($B)?, ()), or!($($($C)?)?, ()), $result, $apply, $affine $(, $vector)?);
+       $affine:expr $(, vector $vector:expr)? $(, constant $constant:literal)?;)*) => {$(
+        operations!(@one $name [$a $(, $b $(, $c)?)?] $A, or!($($B)?, ()), or!($($($C)?)?, ()), $result, $apply, $affine, [$($constant)?] $(, $vector)?);
     )*};
     (@one $name:ident [$a:pat] $($rest:tt)*) => { operations!(@one $name [$a, _, _] $($rest)*); };
     (@one $name:ident [$a:pat, $b:pat] $($rest:tt)*) => { operations!(@one $name [$a, $b, _] $($rest)*); };
-    (@one $name:ident [$a:pat, $b:pat, $c:pat] $A:ty, $B:ty, $C:ty, $result:ty, $apply:expr, $affine:expr $(, $vector:expr)?) => {
+    (@one $name:ident [$a:pat, $b:pat, $c:pat] $A:ty, $B:ty, $C:ty, $result:ty, $apply:expr, $affine:expr, [$($constant:literal)?] $(, $vector:expr)?) => {
         pub struct $name;
 
         impl Operation for $name {
@@ -25,6 +25,7 @@ macro_rules! operations {
             type B = $B;
             type C = $C;
             type Result = $result;
+            $(const HAS_CONSTANT: bool = $constant;)?
 
             #[inline(always)]
             fn apply($a: $A, $b: $B, $c: $C) -> $result {
@@ -141,8 +142,9 @@ operations! {
     MaximumF64(a: f64, b: f64) -> f64 = extreme!(f64, a > b, &), affine::none;
 
     // What `fusion` makes of several instructions.
-    Index64(a: u64, b: u32, c: u64) -> u64 = c.wrapping_add(a.wrapping_shl(b)), affine::index;
-    IndexS32(a: i32, b: u32, c: u64) -> u64 = c.wrapping_add((a as u64).wrapping_shl(b)), affine::widened_index;
+    Index64(a: u64, b: u32, c: u64) -> u64 = c.wrapping_add(a.wrapping_shl(b)), affine::index, constant true;
+    IndexS32(a: i32, b: u32, c: u64) -> u64 = c.wrapping_add((a as u64).wrapping_shl(b)), affine::widened_index,
+        constant true;
     Leftover32(a: u32, b: u32, c: u32) -> u32 = if b == 0 { u32::MAX } else { a.wrapping_sub(b.wrapping_mul(c)) },
         affine::leftover;
     FusedFromF32(a: f32, b: f32, c: f32) -> f32 = (-a).mul_add(b, c), affine::none;
@@ -175,7 +177,7 @@ fn saturated(value: f64) -> i32 {
 }
 
 macro_rules! relations {
-    ($($name:ident($a:ident, $b:ident: $lane:ty) = $holds:expr, $affine:expr;)*) => {$(
+    ($($name:ident($a:ident, $b:ident: $lane:ty) = $holds:expr, $affine:expr $(, $mask:expr)?;)*) => {$(
         pub struct $name;
 
         impl Relation for $name {
@@ -190,6 +192,11 @@ macro_rules! relations {
             fn affine(operands: Operands, active: &Active) -> Option<bool> {
                 $affine(operands, active)
             }
+
+            $(#[inline(always)]
+            fn affine_mask(operands: Operands, active: &Active) -> Option<Mask> {
+                $mask(operands, active)
+            })?
         }
     )*};
 }
@@ -198,10 +205,10 @@ macro_rules! relations {
 relations! {
     Equal32(a, b: i32) = a == b, affine::equal::<i32>;
     Equal64(a, b: i64) = a == b, affine::equal::<i64>;
-    LessU32(a, b: u32) = a < b, affine::less::<u32>;
-    LessS32(a, b: i32) = a < b, affine::less::<i32>;
-    LessU64(a, b: u64) = a < b, affine::less::<u64>;
-    LessS64(a, b: i64) = a < b, affine::less::<i64>;
+    LessU32(a, b: u32) = a < b, affine::less::<u32>, affine::less_in::<u32>;
+    LessS32(a, b: i32) = a < b, affine::less::<i32>, affine::less_in::<i32>;
+    LessU64(a, b: u64) = a < b, affine::less::<u64>, affine::less_in::<u64>;
+    LessS64(a, b: i64) = a < b, affine::less::<i64>, affine::less_in::<i64>;
     EqualF32(a, b: f32) = a == b, affine::undecided;
     EqualF64(a, b: f64) = a == b, affine::undecided;
     LessF32(a, b: f32) = a < b, affine::undecided;

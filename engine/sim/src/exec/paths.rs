@@ -35,6 +35,48 @@ impl Registers {
         }
     }
 
+    /// `live` is of the code that these were prepared for.
+    #[inline(always)]
+    fn value_of(&self, live: &Typed) -> &Cell<Value> {
+        debug_assert!(live.slot.index() < self.values.len());
+        // SAFETY: the code's slots lie within the registers that were sized for it.
+        unsafe { &*self.values.as_ptr().byte_add(live.slot.offset()) }
+    }
+
+    /// Counts a waiting path in or out of a row, if its value lies there.
+    #[inline(always)]
+    fn hold(&self, live: &Typed, value: Value, change: i32) {
+        if value.is_varying() && live.class != Class::Flag {
+            self.held[live.slot.index()].update(|held| held.wrapping_add_signed(change));
+        }
+    }
+
+    #[inline(never)]
+    fn save(&self, live: &[Typed], saved: &mut [Value]) {
+        for (saved, live) in saved.iter_mut().zip(live) {
+            *saved = self.value_of(live).get();
+            self.hold(live, *saved, 1);
+        }
+    }
+
+    #[inline(never)]
+    fn restore(&self, live: &[Typed], saved: &[Value]) {
+        for (&saved, live) in saved.iter().zip(live) {
+            self.value_of(live).set(saved);
+            self.hold(live, saved, -1);
+        }
+    }
+
+    /// The first register from `start` on whose saved value is varying, or not the running one.
+    #[inline(never)]
+    fn next_to_merge(&self, live: &[Typed], saved: &[Value], start: usize) -> Option<usize> {
+        let differs = |(live, saved): (&Typed, &Value)| {
+            let running = self.value_of(live).get();
+            (running.base ^ saved.base) | (running.stride ^ saved.stride) != 0 || saved.is_varying()
+        };
+        live[start..].iter().zip(&saved[start..]).position(differs).map(|further| start + further)
+    }
+
     pub fn lane(&self, from: Typed, lane: usize) -> u64 {
         let (value, index) = (self.values[from.slot.index()].get(), from.slot.index());
         match from.class {
@@ -72,12 +114,12 @@ impl Registers {
     }
 
     /// A single lane runs on scalars alone.
-    #[inline(always)]
+    #[inline(never)]
     pub fn narrow_to(&self, lane: usize, live: &[Typed]) {
-        for &live in live {
-            let cell = &self.values[live.slot.index()];
+        for live in live {
+            let cell = self.value_of(live);
             if !cell.get().is_uniform() && live.class != Class::Flag {
-                cell.set(Value::uniform(self.lane(live, lane)));
+                cell.set(Value::uniform(self.lane(*live, lane)));
             }
         }
     }
@@ -113,11 +155,6 @@ pub struct Paths {
     count: usize,
 }
 
-#[inline(always)]
-fn is_in_row(value: Value, live: &Typed) -> bool {
-    value.is_varying() && live.class != Class::Flag
-}
-
 impl Paths {
     #[inline(always)]
     pub fn cursors(&self) -> impl DoubleEndedIterator<Item = &Cursor> + ExactSizeIterator {
@@ -145,14 +182,16 @@ impl Paths {
         let live = &code.details[at.block as usize].live;
         let mut waiting = self.all[..self.count].iter_mut();
         if let Some(path) = waiting.rfind(|path| (path.at.block, path.at.barrier) == (at.block, at.barrier)) {
-            for (saved, &live) in path.saved.iter_mut().zip(live) {
-                let running = registers.values[live.slot.index()].get();
+            let mut start = 0;
+            while let Some(index) = registers.next_to_merge(live, &path.saved, start) {
+                let (live, saved) = (&live[index], &mut path.saved[index]);
+                let running = registers.value_of(live).get();
                 if running != *saved {
-                    let merged = merge(live, [(*saved, path.at.mask), (running, at.mask)], registers, spare);
-                    let holds_now = is_in_row(merged, &live) && !saved.is_varying();
-                    registers.held[live.slot.index()].update(|held| held + u32::from(holds_now));
+                    let merged = merge(*live, [(*saved, path.at.mask), (running, at.mask)], registers, spare);
+                    registers.hold(live, merged, i32::from(!saved.is_varying()));
                     *saved = merged;
                 }
+                start = index + 1;
             }
             path.at.mask |= at.mask;
             return;
@@ -165,13 +204,7 @@ impl Paths {
             path.saved.resize(live.len(), Value::default());
         }
         path.at = at;
-        for (saved, live) in path.saved.iter_mut().zip(live) {
-            let value = registers.values[live.slot.index()].get();
-            if is_in_row(value, live) {
-                registers.held[live.slot.index()].update(|held| held + 1);
-            }
-            *saved = value;
-        }
+        registers.save(live, &mut path.saved);
         let mut position = self.count;
         while position > 0 && self.all[position - 1].at.block <= at.block {
             self.all.swap(position - 1, position);
@@ -187,12 +220,7 @@ impl Paths {
         (index..self.count).for_each(|index| self.all.swap(index, index + 1));
         let Path { at, saved } = &self.all[self.count];
         let live = &code.details[at.block as usize].live;
-        for (&value, live) in saved.iter().zip(live) {
-            if is_in_row(value, live) {
-                registers.held[live.slot.index()].update(|held| held - 1);
-            }
-            registers.values[live.slot.index()].set(value);
-        }
+        registers.restore(live, saved);
         if at.mask.is_power_of_two() {
             registers.narrow_to(at.mask.trailing_zeros() as usize, live);
         }
@@ -204,14 +232,15 @@ impl Paths {
     pub fn join(&mut self, block: u32, mask: Mask, code: &Code, registers: &Registers, spare: &Row) -> Mask {
         let is_here = |path: &&Path| path.at.block == block && path.at.barrier.is_none();
         let Some(Path { at, saved }) = self.all[..self.count].last().filter(is_here) else { return 0 };
-        for (&saved, live) in saved.iter().zip(&code.details[block as usize].live) {
-            let running = &registers.values[live.slot.index()];
-            if running.get().base != saved.base || running.get().stride != saved.stride {
+        let (live, mut start) = (&code.details[block as usize].live, 0);
+        while let Some(index) = registers.next_to_merge(live, saved, start) {
+            let (live, saved) = (&live[index], saved[index]);
+            let running = registers.value_of(live);
+            if running.get() != saved {
                 running.set(merge(*live, [(saved, at.mask), (running.get(), mask)], registers, spare));
             }
-            if is_in_row(saved, live) {
-                registers.held[live.slot.index()].update(|held| held - 1);
-            }
+            registers.hold(live, saved, -1);
+            start = index + 1;
         }
         self.count -= 1;
         at.mask

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::gather::find_offsets;
 use super::lanes::{GROUP, Lane, Mask, Value, WARP, WARPS, bits_of, first_lanes, from_words, lanes_of, warps_of};
 use super::observe::{Shown, Where};
-use super::row::{Row, lanes_where, prefetch, spread_out_of_line, vectorised};
+use super::row::{Row, lanes_where, spread_out_of_line, vectorised};
 use super::runs::{Memo, Run};
 use super::step::{Flow, Op, Outcome};
 use super::traffic::Footprint;
@@ -226,21 +226,17 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         }
         self.context.tally.traffic[usize::from(WRITE)].ascending(runs, displacement, U::BYTES);
-        let mut is_new = false;
         for run in runs {
             let address = run.address.wrapping_add(displacement);
             let (offset, base) = (block.offset(address), address.wrapping_sub(run.lane as u64 * U::BYTES));
             self.show(&block, first_lanes(run.lanes) << run.lane, Where::Affine(Value { base, stride: U::BYTES }));
             // SAFETY: the block holds everything from the first run to the end of the last.
             unsafe {
-                is_new = self.context.tally.footprint.mark_range(&block, offset, run.lanes as u64 * U::BYTES, WRITE);
+                self.context.tally.footprint.mark_range(&block, offset, run.lanes as u64 * U::BYTES, WRITE);
                 self.transfer_run(run.lane, run.lanes, block.host.add(offset as usize).cast(), 1);
             }
         }
-        // The next gang will want what follows, but gangs stride too far for the processor to see that coming.
-        if is_new {
-            prefetch(block.host.wrapping_add((block.offset(start) + bytes) as usize), GROUP * size_of::<U>());
-        }
+        self.context.spare.read_ahead.after(block.host.wrapping_add((block.offset(start) + bytes) as usize), bytes);
         true
     }
 

@@ -55,11 +55,20 @@ impl Row {
         unsafe { &*self.lanes.as_ptr().cast() }
     }
 
-    /// Spells out an affine value in every warp that `mask` touches.
+    /// Spells out an affine value from the first warp that `mask` touches to the last.
     #[inline(always)]
     pub fn spread<T: Lane>(&self, value: Value, mask: Mask) {
-        for (warp, _) in warps_of(mask) {
-            spread_warp(&self.warps::<T>()[warp], value, warp);
+        let Some(last) = mask.checked_ilog2() else { return };
+        let first = mask.trailing_zeros() as usize / WARP;
+        let (start, leap) = (value.at(first * WARP), value.stride.wrapping_mul(CHUNK as u64));
+        // Hiding the lanes keeps the compiler from working each out from the one before, with no vectors.
+        let chunk: [T; CHUNK] = std::hint::black_box(from_fn(|lane| T::of(Value { base: start, ..value }.at(lane))));
+        let mut rise = 0u64;
+        for warp in &self.warps::<T>()[first..last as usize / WARP + 1] {
+            for to in warp {
+                to.set(from_fn(|lane| T::of(chunk[lane].bits().wrapping_add(rise))));
+                rise = rise.wrapping_add(leap);
+            }
         }
     }
 
@@ -74,21 +83,6 @@ impl Row {
                 choose(to, from, to, word);
             }
         }
-    }
-}
-
-#[inline(always)]
-fn spread_warp<T: Lane>(to: &Warp<T>, value: Value, warp: usize) {
-    if value.is_uniform() {
-        return to.iter().for_each(|chunk| chunk.set([T::of(value.base); CHUNK]));
-    }
-    // SAFETY: the same lanes, as cells of their own.
-    let lanes: &[Cell<T>; WARP] = unsafe { &*std::ptr::from_ref(to).cast() };
-    let mut next = T::of(value.at(warp * WARP));
-    // Hiding the length keeps this a loop, which the compiler vectorises; unrolled, it stays scalar.
-    for lane in &lanes[..std::hint::black_box(WARP)] {
-        lane.set(next);
-        next = T::of(next.bits().wrapping_add(value.stride));
     }
 }
 
@@ -110,18 +104,6 @@ pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
     bytes.iter().rev().fold(0, |word, &byte| word << 1 | u32::from(byte & 1))
 }
 
-/// Asks for the cache lines of a range, which need not exist.
-#[inline(always)]
-pub fn prefetch(start: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..bytes).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch cannot fault.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(start.wrapping_add(offset).cast()) };
-    }
-    let _ = (start, bytes);
-}
-
 #[inline(always)]
 pub fn copy<T: Lane>(to: &Warp<T>, from: &Warp<T>) {
     for (to, from) in to.iter().zip(from) {
@@ -129,26 +111,25 @@ pub fn copy<T: Lane>(to: &Warp<T>, from: &Warp<T>) {
     }
 }
 
-/// All ones or all zeros for each bit of a byte: a load is cheaper than spreading the bits.
-static SELECTORS: [[i8; CHUNK]; 256] = {
-    let mut table = [[0; CHUNK]; 256];
-    let mut index = 0;
-    while index < 256 * CHUNK {
-        table[index / CHUNK][index % CHUNK] = -(((index / CHUNK) >> (index % CHUNK) & 1) as i8);
-        index += 1;
-    }
-    table
-};
-
 /// Takes the lanes in `word` from `set` and the rest from `clear`.
 #[inline(always)]
 pub fn choose<T: Lane>(to: &Warp<T>, set: &Warp<T>, clear: &Warp<T>, word: u32) {
-    for (chunk, byte) in word.to_le_bytes().into_iter().enumerate() {
-        let (set, clear, selectors) = (set[chunk].get(), clear[chunk].get(), SELECTORS[usize::from(byte)]);
-        to[chunk].set(from_fn(|lane| {
-            let selector = i64::from(selectors[lane]) as u64;
-            T::of(set[lane].bits() & selector | clear[lane].bits() & !selector)
-        }));
+    type Words = [u32; 8];
+    const { assert!(size_of::<T>() >= 4) };
+    // One vector at a time, as words, each with the bit of its lane.
+    let (lanes, bits): (usize, Words) =
+        (size_of::<Words>() / size_of::<T>(), from_fn(|word| 1 << (word * 4 / size_of::<T>())));
+    let [to, set, clear] = [to, set, clear].map(|warp| warp.as_ptr().cast::<Words>().cast_mut());
+    for vector in 0..WARP / lanes {
+        // SAFETY: lanes have 4 or 8 bytes, so a warp is that many vectors of plain data in cells.
+        unsafe {
+            let (set, clear, mut chosen) = (*set.add(vector), *clear.add(vector), Words::default());
+            for index in 0..8 {
+                let selector = if word & bits[index] << (vector * lanes) == 0 { 0 } else { u32::MAX };
+                chosen[index] = set[index] & selector | clear[index] & !selector;
+            }
+            *to.add(vector) = chosen;
+        }
     }
 }
 
@@ -156,13 +137,14 @@ pub fn choose<T: Lane>(to: &Warp<T>, set: &Warp<T>, clear: &Warp<T>, word: u32) 
 #[derive(Clone, Copy)]
 pub struct Source<'a, T: Lane> {
     warps: &'a [Warp<T>; WARPS],
-    wrap: usize,
+    /// From one warp to the next: 1, or 0.
+    step: usize,
 }
 
 impl<'a, T: Lane> Source<'a, T> {
     #[inline(always)]
     pub fn row(row: &'a Row) -> Self {
-        Self { warps: row.warps(), wrap: WARPS - 1 }
+        Self { warps: row.warps(), step: 1 }
     }
 
     /// `value` is not varying; it is spelled out in `spare`.
@@ -170,7 +152,7 @@ impl<'a, T: Lane> Source<'a, T> {
     pub fn regular(value: Value, mask: Mask, spare: &'a Row) -> Self {
         if value.is_uniform() {
             spare.warps()[0].iter().for_each(|chunk| chunk.set([T::of(value.base); CHUNK]));
-            return Self { warps: spare.warps(), wrap: 0 };
+            return Self { warps: spare.warps(), step: 0 };
         }
         spread_out_of_line(spare, value, mask, size_of::<T>());
         Self::row(spare)
@@ -178,7 +160,9 @@ impl<'a, T: Lane> Source<'a, T> {
 
     #[inline(always)]
     pub fn warp(&self, warp: usize) -> &'a Warp<T> {
-        &self.warps[warp & self.wrap & (WARPS - 1)]
+        assert!(warp < WARPS);
+        // SAFETY: the step is at most 1.
+        unsafe { self.warps.get_unchecked(warp * self.step) }
     }
 
     #[inline(always)]

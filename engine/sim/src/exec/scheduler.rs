@@ -36,8 +36,11 @@ fn chain_blocks(
         let flow = run(context, visits, at);
         let goes_on = flow.0 < limit && at.spent.instructions() < context.budget;
         if goes_on || flow != Flow::SUSPEND {
-            visits[at.block as usize] += context.active.warps;
-            at.spent += blocks[at.block as usize].cost;
+            // SAFETY: control only goes to the code's own blocks.
+            unsafe {
+                *visits.get_unchecked_mut(at.block as usize) += context.active.warps;
+                at.spent += blocks.get_unchecked(at.block as usize).cost;
+            }
         }
         if !goes_on {
             return flow;
@@ -52,7 +55,7 @@ fn interpret_blocks(context: &mut Context, code: &Code, visits: &mut [u64], limi
     let (mut own, blocks, ops) = (Position { ..*at }, code.blocks.as_slice(), code.ops.as_slice());
     // SAFETY: every block ends in a terminator, and the frame's registers were prepared for this code.
     let run = |context: &mut Context, _: &mut [u64], at: &mut Position| unsafe {
-        run_block(context, ops, blocks[at.block as usize].first_op)
+        run_block(context, ops, blocks.get_unchecked(at.block as usize).first_op)
     };
     let flow = chain_blocks(context, code, visits, limit, &mut own, run);
     *at = own;

@@ -16,6 +16,10 @@ impl Slot {
         Self((index * size_of::<Value>()) as u32)
     }
 
+    pub fn offset(self) -> usize {
+        self.0 as usize
+    }
+
     pub fn index(self) -> usize {
         self.0 as usize / size_of::<Value>()
     }
@@ -187,7 +191,17 @@ impl<'a> Step<'_, 'a, '_> {
     /// The row of an operand that is varying.
     #[inline(always)]
     pub fn row(&self, index: usize) -> &'a Row {
-        &self.context.registers.rows[self.op.operands[index].index()]
+        debug_assert!(self.operand(index).is_varying());
+        self.row_of(self.op.operands[index])
+    }
+
+    /// Of a result, or of an operand that is varying and so no constant.
+    #[inline(always)]
+    fn row_of(&self, slot: Slot) -> &'a Row {
+        // SAFETY: every variable has a row.
+        unsafe {
+            &*self.context.registers.rows.as_ptr().byte_add(slot.offset() * (size_of::<Row>() / size_of::<Value>()))
+        }
     }
 
     #[inline(always)]
@@ -225,13 +239,14 @@ impl<'a> Step<'_, 'a, '_> {
     /// Where to put a varying result; inactive lanes may be overwritten. Pass it to `commit` afterwards.
     #[inline(always)]
     pub fn target(&self) -> &'a Row {
-        let (registers, index) = (self.context.registers, self.op.result.index());
-        if registers.held[index].get() == 0 { &registers.rows[index] } else { self.context.spare_result() }
+        // SAFETY: a result is a variable, and each of those has a count.
+        let held = unsafe { self.context.registers.held.get_unchecked(self.op.result.index()) };
+        if held.get() == 0 { self.row_of(self.op.result) } else { self.context.spare_result() }
     }
 
     #[inline(always)]
     pub fn commit<T: Lane>(&self, target: &Row) {
-        let row = &self.context.registers.rows[self.op.result.index()];
+        let row = self.row_of(self.op.result);
         if !std::ptr::eq(row, target) {
             blend_out_of_line(row, target, self.context.active.mask, size_of::<T>());
         }

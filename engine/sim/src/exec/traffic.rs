@@ -245,12 +245,10 @@ impl Footprint {
         last / 64 - first / 64 < MOST_WORDS && (first / 64..last / 64 + 1).all(is_full)
     }
 
-    /// Returns whether the range's last sector is new to the launch.
-    ///
     /// # Safety
     /// `block` is live global memory, and holds the range, which is not empty.
     #[inline(always)]
-    pub unsafe fn mark_range(&mut self, block: &Block, offset: u64, bytes: u64, write: bool) -> bool {
+    pub unsafe fn mark_range(&mut self, block: &Block, offset: u64, bytes: u64, write: bool) {
         let (first, last) = (offset / SECTOR, (offset + bytes - 1) / SECTOR);
         let mut bits = u64::MAX << (first % 64);
         // SAFETY: the caller's conditions.
@@ -259,9 +257,7 @@ impl Footprint {
                 self.mark_word(block, word, bits, write);
                 bits = u64::MAX;
             }
-            let is_new = !Self::is_marked(block, last * SECTOR, write);
             self.mark_word(block, last / 64, bits & u64::MAX >> (63 - last % 64), write);
-            is_new
         }
     }
 

@@ -24,6 +24,7 @@ impl GangObserver<'_> {
         }
         let (first, last) = (hull.start / PAGE, (hull.end - 1) / PAGE);
         let state = match target.class {
+            Class::Data if last - first <= 1 => target.footprint.state(first).and(target.footprint.state(last)),
             Class::Data if last - first < MOST_PAGES => {
                 (first..last).fold(target.footprint.state(last), |all, page| all.and(target.footprint.state(page)))
             }
@@ -58,6 +59,14 @@ impl GangObserver<'_> {
     #[inline(never)]
     pub(super) fn plain_lanes(&mut self, slot: usize, access: &Access) -> bool {
         self.plain(slot, access, access.lanes.hull(self.slots[slot].instruction.width.into()))
+    }
+
+    /// Lanes at even distances, for which the compiler drops what scattered ones need.
+    #[inline(never)]
+    pub(super) fn plain_run(&mut self, slot: usize, access: &Access) -> bool {
+        let Lanes::Run { .. } = access.lanes else { return false };
+        let access = *access;
+        self.plain(slot, &access, access.lanes.hull(self.slots[slot].instruction.width.into()))
     }
 
     /// One lane, for which the compiler drops all the loops of `plain`.
