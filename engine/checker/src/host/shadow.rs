@@ -60,7 +60,7 @@ pub fn is_watched(bytes: Bytes) -> bool {
 
 /// Watches the granules of a page that hold any of `bits`, and no others.
 pub(crate) fn paint(page: u64, bits: &Bits) {
-    for (cells, word) in cells(page * PAGE..(page + 1) * PAGE).chunks(8).zip(bits) {
+    for (cells, word) in cells(page * PAGE..(page + 1) * PAGE).as_chunks::<8>().0.iter().zip(bits) {
         // SAFETY: a page's cells start at a multiple of eight, and atomics of any size may be used on them.
         let all = unsafe { &*cells.as_ptr().cast::<std::sync::atomic::AtomicU64>() };
         // Whole granules hold no block's end, so no other thread marks them meanwhile.

@@ -94,9 +94,12 @@ impl LanesExt for Lanes<'_> {
                     // Sums side by side, which the compiler keeps in vectors.
                     let ((chunks, rest), mut sums) = (values.as_chunks::<8>(), [0u64; 8]);
                     for chunk in chunks {
-                        sums = std::array::from_fn(|lane| sums[lane].wrapping_add(value(&chunk[lane])));
+                        for (sum, lane) in sums.iter_mut().zip(chunk) {
+                            *sum = sum.wrapping_add(value(lane));
+                        }
                     }
-                    rest.iter().map(value).chain(sums).fold(u64::from(disagree) << 61, u64::wrapping_add)
+                    let sum = sums.iter().fold(u64::from(disagree) << 61, |all, &sum| all.wrapping_add(sum));
+                    rest.iter().map(value).fold(sum, u64::wrapping_add)
                 }
                 Lanes::Scattered { mask, .. } => {
                     let mut sum = 0u64;

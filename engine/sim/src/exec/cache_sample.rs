@@ -96,7 +96,8 @@ impl Cache {
                 Lanes::Run { first, count, address, stride } => {
                     let own = first.max((warp * WARP) as u32)..(first + count).min((warp * WARP + WARP) as u32);
                     let at = |lane: u32| address.wrapping_add_signed(stride.wrapping_mul((lane - first).into()));
-                    self.request(operation, own.map(at));
+                    let telling = if stride == 0 && operation != Operation::Atomic { 1 } else { WARP };
+                    self.request(operation, own.take(telling).map(at));
                 }
                 Lanes::Scattered { mask, addresses, .. } => {
                     let own = lanes_of(mask & u128::from(u32::MAX) << (warp * WARP));
