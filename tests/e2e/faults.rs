@@ -110,6 +110,24 @@ fn signals_to_the_program_or_to_accscope_lose_nothing() {
 }
 
 #[test]
+fn a_signal_during_the_build_stops_the_compiler_too() {
+    let folder = Folder::new();
+    Output::of(folder.command("mkfifo").arg("endless.h")).succeeds();
+    folder.write("a.c", "#include \"endless.h\"\n");
+    let mut accscope = folder.command(BINARY).args(["run", "a.c"]).stderr(Stdio::null()).spawn().unwrap();
+    // This returns once the compiler is reading, which it does for as long as this stays open.
+    let _header = std::fs::File::create(folder.path("endless.h")).unwrap();
+    // SAFETY: the call only signals a process that this test started.
+    unsafe { libc::kill(accscope.id() as i32, libc::SIGTERM) };
+    let patience = Instant::now() + Duration::from_secs(20);
+    while is_running(accscope.id() as i32) && Instant::now() < patience {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    accscope.kill().unwrap();
+    assert_eq!(accscope.wait().unwrap().code(), Some(128 + libc::SIGTERM));
+}
+
+#[test]
 fn a_closed_pipe_stops_the_program_as_it_would_without_accscope() {
     let folder = Folder::new();
     assert_eq!(start(&folder, "chatter").0.wait().unwrap().code(), Some(128 + libc::SIGPIPE));

@@ -71,7 +71,7 @@ pub(crate) fn finish(command: &mut Command) -> Result<Finished> {
     signals::check()?;
     let started = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let child = started.cannot("run", command.get_program())?;
-    let _relay = signals::relay_to(&child);
+    let _relay = signals::relay_to_family(&child);
     let output = child.wait_with_output().cannot("run", command.get_program())?;
     signals::check()?;
     // GCC remarks on two flags of ours.

@@ -2,6 +2,7 @@
 //! finish the trace.
 
 use crate::error::{Error, Result};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::Once;
@@ -13,6 +14,7 @@ const RELAYED: [i32; 6] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQ
 
 static SHIELDS: AtomicUsize = AtomicUsize::new(0);
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
+/// Negative for a child whose descendants get the signal too.
 static CHILDREN: [AtomicI32; 256] = [const { AtomicI32::new(0) }; 256];
 
 extern "C" fn relay(signal: i32, details: *mut libc::siginfo_t, _: *mut libc::c_void) {
@@ -26,11 +28,32 @@ extern "C" fn relay(signal: i32, details: *mut libc::siginfo_t, _: *mut libc::c_
         CAUGHT.store(signal, SeqCst);
         // A terminal has sent it to the children already.
         if (*details).si_code != libc::SI_KERNEL || signal == libc::SIGHUP {
-            for child in CHILDREN.iter().map(|slot| slot.load(SeqCst)).filter(|&child| child > 0) {
-                libc::kill(child, signal);
+            for child in CHILDREN.iter().map(|slot| slot.load(SeqCst)) {
+                match child {
+                    0 => {}
+                    1.. => _ = libc::kill(child, signal),
+                    _ => signal_family(-child, signal),
+                }
             }
         }
     }
+}
+
+/// Allocates nothing, since a handler calls it.
+fn signal_family(process: i32, signal: i32) {
+    let (mut path, mut children) = ([0; 64], [0; 512]);
+    _ = write!(&mut path[..], "/proc/{process}/task/{process}/children");
+    // SAFETY: the path ends in a zero, the read stays within `children`, and the descriptor is this function's own.
+    unsafe {
+        let file = libc::open(path.as_ptr().cast(), libc::O_RDONLY | libc::O_CLOEXEC);
+        if file >= 0 {
+            libc::read(file, children.as_mut_ptr().cast(), children.len());
+            libc::close(file);
+        }
+        libc::kill(process, signal);
+    }
+    let ids = children.split(|byte: &u8| *byte == b' ').filter_map(|id| str::from_utf8(id).ok()?.parse().ok());
+    ids.for_each(|child| signal_family(child, signal));
 }
 
 /// Holds the signals off this process for as long as it lives.
@@ -82,7 +105,20 @@ impl Drop for Relay {
 }
 
 pub(crate) fn relay_to(child: &Child) -> Relay {
-    Relay(CHILDREN.iter().find(|slot| slot.compare_exchange(0, child.id() as i32, SeqCst, SeqCst).is_ok()))
+    register(child.id() as i32)
+}
+
+/// GCC's driver passes no signal on, and its compiler would run to the end while we wait for its messages.
+pub(crate) fn relay_to_family(child: &Child) -> Relay {
+    let relay = register(-(child.id() as i32));
+    if let Err(Error::Interrupted(signal)) = check() {
+        signal_family(child.id() as i32, signal);
+    }
+    relay
+}
+
+fn register(child: i32) -> Relay {
+    Relay(CHILDREN.iter().find(|slot| slot.compare_exchange(0, child, SeqCst, SeqCst).is_ok()))
 }
 
 /// The child does not outlive the thread that starts it, even if this process is killed outright.
