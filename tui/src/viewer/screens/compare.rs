@@ -81,7 +81,8 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let longest = labels.iter().map(|label| plain(label).width()).max().unwrap_or(0);
     let is_numbered =
         longest > (area.width.saturating_sub(40) / cells(runs.len())).clamp(FIGURE, area.width.max(40) / 4);
-    let label_width = longest.min(area.width / 4) + 3 + if is_numbered { runs.len().ilog10() as u16 + 2 } else { 0 };
+    let label_width =
+        longest.min(area.width.div_ceil(4)) + 3 + if is_numbered { runs.len().ilog10() as u16 + 2 } else { 0 };
 
     let sentence = |(at, text): (usize, &String)| {
         let words = describe::prose(text);

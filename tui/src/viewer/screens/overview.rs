@@ -50,7 +50,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     let errors_first = report.count(Severity::Error) > 0;
     let mut sections = [
         Vec::from_iter(regions.into_iter().map(Pick::Region)),
-        Vec::from_iter(varied_findings(report).into_iter().take(findings).map(Pick::Finding)),
+        Vec::from_iter(varied_findings(report, findings).into_iter().map(Pick::Finding)),
     ];
     sections.rotate_left(errors_first.into());
     overview.rows.replace(sections.concat());
@@ -63,12 +63,14 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, app: &App) {
     overview.pick().into_iter().for_each(|pick| guilty_line(canvas, line, recording, pick));
 }
 
-/// The first of each kind, and then the rest, so that one habit does not hide the others.
-fn varied_findings(report: &Report) -> Vec<usize> {
+/// In the report's order. The first of each kind is chosen ahead of the rest, so that one habit does not hide the others.
+fn varied_findings(report: &Report, most: usize) -> Vec<usize> {
     let mut seen = std::collections::HashSet::new();
     let (firsts, repeats): (Vec<_>, Vec<_>) =
         (0..report.findings.len()).partition(|&at| seen.insert(report.findings[at].kind));
-    [firsts, repeats].concat()
+    let mut chosen = Vec::from_iter(firsts.into_iter().chain(repeats).take(most));
+    chosen.sort();
+    chosen
 }
 
 fn time(canvas: &mut Canvas, mut area: Rect, report: &Report) {
