@@ -88,7 +88,10 @@ fn lanes_share_local_arrays_and_update_atomically() {
 #[test]
 fn associate_names_selectors_and_common_blocks_reach_the_device() {
     let (output, report) = run("fortran/names.f90", &[]);
-    assert_eq!(output.succeeds().stdout.split_whitespace().collect::<Vec<_>>(), ["900.000000", "10600.0000", "3", "7", "5"]);
+    assert_eq!(
+        output.succeeds().stdout.split_whitespace().collect::<Vec<_>>(),
+        ["900.000000", "10600.0000", "3", "7", "5"]
+    );
     assert_eq!(counts(report.region("! shares a scalar"))[..2], [50 * 4 * 4; 2]);
     assert_eq!(report.findings("error"), [""; 0]);
 }
