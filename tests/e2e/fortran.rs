@@ -81,6 +81,7 @@ fn lanes_share_local_arrays_and_update_atomically() {
     let name = "fortran/sharing.f90";
     let report = matches_serial(name, &[]);
     assert!(schedule(&report, name, "! a block's array").starts_with("vector(128)"));
+    assert_eq!(report.region("vector_length(calls/40)")["schedule"]["vector_length"], 64);
     // Only the five calls of `wide` outgrow shared memory.
     assert_eq!(report.region("! routines")["device_mallocs"], 5);
 }

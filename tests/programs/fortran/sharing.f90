@@ -101,7 +101,7 @@ program sharing
   most = -1d9
   count = 0
   z = 0
-  !$acc parallel loop copy(least, most, count, z)
+  !$acc parallel loop copy(least, most, count, z) vector_length(calls/40)
   do i = 1, 300
     !$acc atomic
     least = min(least, i - 100.0)

@@ -9,10 +9,6 @@ use crate::directive::ClauseKind;
 use crate::plan::{self, Context, Plan, Stage};
 use std::cell::RefCell;
 
-const LANES: [i64; 6] = [32, 64, 128, 256, 512, 1024];
-const WORKERS: [i64; 6] = [1, 2, 4, 8, 16, 32];
-const MOST_THREADS: i64 = 1024;
-
 /// `value` gives what an expression of a clause stands for.
 pub(super) fn make_plan(
     program: &Program,
@@ -62,30 +58,9 @@ pub(super) fn plan_shapes(
         return Ok(vec![("1".into(), plain)]);
     }
 
-    let mut plans = Vec::new();
-    let up_to = |code: Option<&str>, size, is_last: bool| {
-        code.filter(|_| !is_last).map_or("1".into(), |code| format!("({code}) <= {size}"))
-    };
-    let widths = &LANES[..if lanes.is_some() { LANES.len() } else { 1 }];
-    for &width in widths {
-        let fitting = WORKERS.partition_point(|count| count * width <= MOST_THREADS);
-        let counts = &WORKERS[..if workers.is_some() { fitting } else { 1 }];
-        for &count in counts {
-            let value = |code: &str| match Some(code) {
-                code if code == lanes => Some(width),
-                code if code == workers => Some(count),
-                _ => constant(code),
-            };
-            let mut plan = make_plan(program, outline, &value)?;
-            for report in &mut plan.reports {
-                for (level, size, code) in [("vector", width, lanes), ("worker", count, workers)] {
-                    let Some(code) = code else { continue };
-                    report.schedule = report.schedule.replace(&format!("{level}({size})"), &format!("{level}({code})"));
-                }
-            }
-            let (is_widest, is_most) = (widths.last() == Some(&width), counts.last() == Some(&count));
-            plans.push((format!("{} && {}", up_to(lanes, width, is_widest), up_to(workers, count, is_most)), plan));
-        }
-    }
-    Ok(plans)
+    let plans = plan::each_shape([lanes, workers], &|size| {
+        make_plan(program, outline, &|code| size(code).or_else(|| constant(code)))
+    })?;
+    let condition = |limits: Vec<String>| if limits.is_empty() { "1".into() } else { limits.join(" && ") };
+    Ok(plans.into_iter().map(|(limits, plan)| (condition(limits), plan)).collect())
 }

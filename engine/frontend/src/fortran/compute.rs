@@ -15,7 +15,7 @@ use super::syntax::*;
 use super::uses;
 use crate::Diagnostics;
 use crate::directive::{ClauseKind, Directive, Kind as Is};
-use crate::plan::Stage;
+use crate::plan::{Plan, Stage};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -55,12 +55,13 @@ impl<'a> Lowering<'a> {
             self.interchange(scope, &mut body, |body| self.describe_construct(scope, directive, body, after));
         }
         let description = self.describe_construct(scope, directive, &body, after);
-        if let Some(plan) = self.plan(scope, &description) {
+        let plans = self.plans(scope, &description, &body);
+        if let Some((_, plan)) = plans.first() {
             let outside =
-                Outside::new(scope, &description, &plan, self.visible.clone(), own_clauses, self.default.clone());
+                Outside::new(scope, &description, plan, self.visible.clone(), own_clauses, self.default.clone());
             let planned = Planned {
                 description: &description,
-                plan: &plan,
+                plan,
                 procedures: self.procedures,
                 settings: self.settings,
                 changed: &changed,
@@ -73,7 +74,7 @@ impl<'a> Lowering<'a> {
                 operands,
                 used: BTreeSet::new(),
             };
-            let launched = launches.stages(&plan.stages, &body, &origin);
+            let launched = launches.shapes(&plans, &body, &origin);
             let Launches { mut operands, used, .. } = launches;
 
             let mut temporaries = expansion.declarations(scope);
@@ -149,6 +150,24 @@ impl<'a> Lowering<'a> {
 }
 
 impl<'a> Launches<'a, '_> {
+    fn shapes(&mut self, plans: &'a [(Vec<String>, Plan)], body: &[Statement], origin: &Origin) -> Code {
+        let mut code = Code::at(origin);
+        for (at, (limits, plan)) in plans.iter().enumerate() {
+            match (at, limits.join(" .and. ")) {
+                _ if plans.len() == 1 => {}
+                (0, condition) => code.add(format!("if ({condition}) then")),
+                _ if limits.is_empty() => code.add("else"),
+                (_, condition) => code.add(format!("else if ({condition}) then")),
+            }
+            self.planned.plan = plan;
+            code.append(self.stages(&plan.stages, body, origin));
+        }
+        if plans.len() > 1 {
+            code.add("end if");
+        }
+        code
+    }
+
     fn stages(&mut self, stages: &'a [Stage], body: &[Statement], origin: &Origin) -> Code {
         let mut code = Code::at(origin);
         for stage in stages {

@@ -5,7 +5,7 @@ use super::host::Lowering;
 use super::symbols::Scope;
 use super::syntax::*;
 use crate::directive::ClauseKind;
-use crate::ir::Level;
+use crate::ir::{self, Level};
 use crate::plan::{self, Context, Plan, Stage};
 
 /// The two loops of a nest that has nothing between them, and whose inner bounds do not move.
@@ -43,16 +43,33 @@ impl Lowering<'_> {
         plan::plan(&description.region, &Context { settings: self.settings, evaluate: &evaluate })
     }
 
-    pub fn plan(&mut self, scope: Scope, description: &Description) -> Option<Plan> {
-        let (plan, problems) = match self.try_plan(scope, description) {
-            Ok(mut plan) => {
-                let warnings = std::mem::take(&mut plan.warnings);
-                (Some(plan), warnings)
+    /// With the host's conditions for each, as [`plan::each_shape`] gives them. There are none after an error.
+    pub fn plans(&mut self, scope: Scope, description: &Description, body: &[Statement]) -> Vec<(Vec<String>, Plan)> {
+        let (region, changed) = (&description.region, super::uses::changed(body));
+        let constant = |text: &str| scope.constant(&Expr::parse(text)?);
+        let varying = |kinds: [ClauseKind; 2]| {
+            let on_loops = ir::loops(&region.body).into_iter().filter_map(|inner| inner.directive.as_ref());
+            let mut sizes =
+                on_loops.chain([&region.directive]).flat_map(|it| kinds.map(|kind| it.argument(kind))).flatten();
+            // A label cannot be written twice.
+            let can_repeat = region.directive.kind.compute().is_some() && walk(body).all(|it| it.line.label.is_none());
+            let is_hosts = |text| Expr::parse(text).is_some_and(|size| changed.iter().all(|name| !size.mentions(name)));
+            sizes.find(|text| can_repeat && constant(text).is_none() && is_hosts(text))
+        };
+        let sizes = [[ClauseKind::VectorLength, ClauseKind::Vector], [ClauseKind::NumWorkers, ClauseKind::Worker]];
+        let planned = plan::each_shape(sizes.map(varying), &|size| {
+            let evaluate = |text: &str| size(text).or_else(|| constant(text));
+            plan::plan(region, &Context { settings: self.settings, evaluate: &evaluate })
+        });
+        let (plans, problems) = match planned {
+            Ok(mut plans) => {
+                let warnings = plans.first_mut().map(|(_, plan)| std::mem::take(&mut plan.warnings));
+                (plans, warnings.unwrap_or_default())
             }
-            Err(errors) => (None, errors),
+            Err(errors) => (Vec::new(), errors),
         };
         problems.0.into_iter().for_each(|problem| self.diagnostics.push(problem));
-        plan
+        plans
     }
 
     /// A sweep along one dimension, with the other inside it, would keep one gang busy. If the inner loop carries no

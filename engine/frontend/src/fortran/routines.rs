@@ -116,7 +116,7 @@ impl<'a> Lowering<'a> {
             variable.mapped = symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") && !symbol.is_scalar();
             variable.live_after = symbol.is_static() || symbol.has("DUMMY") || symbol.has("RESULT");
         }
-        let Some(plan) = self.plan(scope, &description) else { return code };
+        let Some((_, plan)) = self.plans(scope, &description, &body).pop() else { return code };
         let changed = super::uses::changed(&body);
         let planned = Planned {
             description: &description,

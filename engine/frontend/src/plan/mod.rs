@@ -10,6 +10,7 @@ mod shape;
 mod subscripts;
 
 pub use dependence::extremes;
+pub use shape::each_shape;
 pub use subscripts::{Reach, Sweep, resolve};
 
 use crate::Diagnostics;

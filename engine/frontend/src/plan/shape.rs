@@ -1,9 +1,9 @@
 //! Chooses a kernel's gangs, workers and vector length, and words each loop's schedule.
 
-use super::{Kernel, Planner};
-use crate::Fault;
+use super::{Kernel, Plan, Planner};
 use crate::directive::{ClauseKind, Directive};
 use crate::ir::{self, Level, Step};
+use crate::{Diagnostics, Fault};
 use accscope_trace::LoopReport;
 
 const WARP: u32 = 32;
@@ -12,6 +12,39 @@ const DEFAULT_WORKERS: u32 = 4;
 const MOST_THREADS: u32 = 1024;
 /// Each worker of several warps needs a hardware barrier of its own.
 const MOST_WIDE_WORKERS: u32 = 15;
+
+/// Gives the size that an expression of a clause stands for in one plan.
+type Sizes<'a> = &'a dyn Fn(&str) -> Option<i64>;
+
+/// GCC fixes a kernel's lanes and workers as it compiles. Where an expression gives them, this makes a plan for each
+/// power of two, with the conditions for it. The first whose conditions all hold is meant, and the last has none.
+pub fn each_shape(
+    [lanes, workers]: [Option<&str>; 2],
+    make_plan: &dyn Fn(Sizes) -> Result<Plan, Diagnostics>,
+) -> Result<Vec<(Vec<String>, Plan)>, Diagnostics> {
+    let powers = |code: Option<&str>, least: u32, most: u32| {
+        let doubled = std::iter::successors(Some(least), |size| Some(size * 2));
+        doubled.take_while(|&size| size == least || code.is_some() && size <= most).collect::<Vec<_>>()
+    };
+    let (mut plans, widths) = (Vec::new(), powers(lanes, WARP, MOST_THREADS));
+    for &width in &widths {
+        let counts = powers(workers, 1, MOST_THREADS / width);
+        for &count in &counts {
+            let sizes = [("vector", lanes, width, &widths), ("worker", workers, count, &counts)];
+            let mut plan = make_plan(&|code| sizes.iter().find(|it| it.1 == Some(code)).map(|it| it.2.into()))?;
+            let mut limits = Vec::new();
+            for (level, code, size, all) in sizes {
+                let Some(code) = code else { continue };
+                limits.extend((all.last() != Some(&size)).then(|| format!("({code}) <= {size}")));
+                for report in &mut plan.reports {
+                    report.schedule = report.schedule.replace(&format!("{level}({size})"), &format!("{level}({code})"));
+                }
+            }
+            plans.push((limits, plan));
+        }
+    }
+    Ok(plans)
+}
 
 impl Planner<'_> {
     pub(super) fn choose_shape(&mut self, steps: &[Step], kernel: &mut Kernel) {
