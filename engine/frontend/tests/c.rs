@@ -73,6 +73,8 @@ fn loops_get_the_levels_that_their_authors_expect() {
         ("parallel loop", inner(""), "vector-length=256"),
         ("parallel loop vector_length(64)", inner("seq"), "dialect=standard"),
         ("parallel loop gang worker", inner("vector"), "dialect=standard"),
+        ("kernels loop", inner("gang(16) vector(32)"), "dialect=standard"),
+        ("kernels loop gang(8) vector(4)", inner("gang(16) vector(64)"), "dialect=standard"),
         ("parallel loop collapse(2)", format!("{I} {J} p[j] = 0;"), "dialect=standard"),
         ("parallel loop", deep, "dialect=standard"),
         ("parallel loop auto", format!("{I} a[i + 1] = a[i];"), "dialect=standard"),

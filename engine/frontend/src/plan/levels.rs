@@ -161,8 +161,10 @@ impl Planner<'_> {
             let outer = nest[nest.len() - 1];
             let (reduced, child_reduced) = (&self.verdicts[&outer.id].reductions, &self.verdicts[&child.id].reductions);
             let stated: Vec<_> = nest.iter().flat_map(|member| stated_levels(member)).collect();
-            let repeats_a_level =
-                in_kernels && stated_levels(child).iter().any(|level| stated.iter().any(|it| it >= level));
+            // In `kernels` a level may be given to several loops of a nest, and one with none has the gangs by itself.
+            let is_taken =
+                |level: &Level| stated.iter().any(|it| it >= level) || stated.is_empty() && *level == Level::Gang;
+            let repeats_a_level = in_kernels && stated_levels(child).iter().any(is_taken);
             let is_vector_loop = !in_kernels && child.directive.is_some() && !self.has_candidate(child);
             let joins = repeats_a_level || stated.is_empty() && is_unscheduled(child) && !is_vector_loop;
             if !joins

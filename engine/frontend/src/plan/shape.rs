@@ -64,7 +64,24 @@ impl Planner<'_> {
         };
 
         let is_split = self.construct() == Some(crate::directive::Kind::Kernels);
+        // Each loop of a joined nest in `kernels` stands for one dimension of the launch.
+        let nest = ir::outer_loops(steps).first().map_or(&[][..], |outer| &self.plan.loops[&outer.id].nest);
+        let mut grid: Vec<_> =
+            ir::loops(steps).into_iter().filter(|it| is_split && nest.len() > 1 && nest.contains(&it.id)).collect();
+        if grid.iter().any(|it| it.has(ClauseKind::Collapse) || it.has(ClauseKind::Tile)) {
+            grid.clear();
+        }
+        let sizes = |kind| grid.iter().map(move |it| it.directive.as_ref()?.argument(kind));
+        let sides = sizes(ClauseKind::Vector).flatten().map(self.context.evaluate);
+        let block = sides.reduce(|one, other| one?.checked_mul(other?)).flatten().filter(|&lanes| lanes > 0);
+        let block = block
+            .filter(|_| !construct.has(ClauseKind::VectorLength))
+            .map(|lanes| lanes.min(MOST_THREADS.into()) as u32);
         kernel.gangs = match stated(ClauseKind::NumGangs, ClauseKind::Gang) {
+            Some((_, ClauseKind::Gang)) if !grid.is_empty() && uses(Level::Gang) => {
+                let sides: Option<Vec<_>> = sizes(ClauseKind::Gang).map(|side| Some(format!("({})", side?))).collect();
+                sides.map(|sides| sides.join(" * ")).into_iter().collect()
+            }
             Some((directive, kind)) if uses(Level::Gang) || !is_split && kind == ClauseKind::NumGangs => {
                 let arguments = directive.clause(kind).into_iter().flat_map(|clause| &clause.arguments);
                 arguments.filter(|it| it.label.is_none()).map(|it| it.text.clone()).collect()
@@ -77,7 +94,7 @@ impl Planner<'_> {
         let (workers, lanes) = (workers.and_then(|it| self.constant(it)), lanes.and_then(|it| self.constant(it)));
         let has_workers = used.contains(&Level::Worker) || workers.is_some();
         let default = if has_workers { WARP } else { DEFAULT_VECTOR_LENGTH };
-        kernel.vector_length = match lanes.or(self.context.settings.vector_length).unwrap_or(default) {
+        kernel.vector_length = match block.or(lanes).or(self.context.settings.vector_length).unwrap_or(default) {
             // GCC runs routines that have loops of their own on one warp.
             _ if !uses(Level::Vector) || routine_level.is_some() => WARP,
             lanes => lanes.min(MOST_THREADS).next_multiple_of(WARP),
