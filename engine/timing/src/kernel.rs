@@ -125,7 +125,7 @@ impl Profile {
             (Some(work), None) => self.demands(launch, work, resident, working_set),
             (None, None) => Vec::new(),
         };
-        demands.push((Bound::Heap, self.heap_ns(launch, resident)));
+        demands.extend((launch.heap.calls > 0).then(|| (Bound::Heap, self.heap_ns(launch, resident))));
         let times = |waiting: bool| demands.iter().filter(move |it| (it.0 == Bound::Latency) == waiting).map(|it| it.1);
         let busy = norm(times(true).chain([norm(times(false), THROUGHPUT_NORM)]), LATENCY_NORM);
         demands.push((Bound::Launch, self.kernel.gap_ns));
