@@ -5,7 +5,8 @@ use crate::ptx;
 use accscope_device::Result;
 use accscope_timing::{Hardware, HeapCosts};
 
-pub const HEAP_BYTES: u64 = 32 << 20;
+/// The default. A heap of 256 MiB is up to 1.6 times slower.
+pub const HEAP_BYTES: u64 = 8 << 20;
 
 /// The largest request in each of the allocator's size classes, whose speeds differ more than tenfold.
 const CLASS_SIZES: [u64; 17] =
@@ -37,7 +38,7 @@ pub fn measure(bench: &mut Bench, hardware: &Hardware) -> Result<HeapCosts> {
         for lanes in [1, 32] {
             for warps in [1, 16].into_iter().chain([1, 4, 9, 16].map(|each| each * hardware.multiprocessors)) {
                 let callers = u64::from(warps * lanes);
-                if callers * bytes <= HEAP_BYTES * 3 / 4 {
+                if callers * bytes <= HEAP_BYTES {
                     let mut launch_ns =
                         |rounds| bench.run(kernel, gangs_of(warps, lanes), [rounds, bytes, 0], 2).map(|run| run.device);
                     let rounds = (32_768 / callers).clamp(3, 16);

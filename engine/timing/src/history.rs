@@ -15,6 +15,7 @@ pub struct History {
     mapped: HashMap<NameId, Range<u64>>,
     /// With their offsets and sizes.
     copied: HashSet<(NameId, Direction, u64, u64)>,
+    has_begun: bool,
     allocated_bytes: u64,
     peak_bytes: u64,
     /// All that kernels and copies have taken through L2, and that sum at each kernel's last launch.
@@ -24,7 +25,7 @@ pub struct History {
 
 #[derive(Clone, Copy, Default)]
 pub struct Familiarity {
-    /// This piece has been copied this way before, this kernel launched, or this much memory held.
+    /// A directive has run before, this piece has gone this way, this kernel has run, or this much memory was held.
     pub is_repeat: bool,
     pub is_first_copy: bool,
     /// The most distinct bytes that can have gone through L2 since the kernel last started.
@@ -35,6 +36,7 @@ impl History {
     pub fn note(&mut self, event: &Event, launch: Option<&LaunchDetail>) -> Familiarity {
         let mut familiarity = Familiarity::default();
         match event.kind {
+            EventKind::Begin => familiarity.is_repeat = std::mem::replace(&mut self.has_begun, true),
             EventKind::Map { action: MapAction::Create, variable, host_address, bytes, .. } => {
                 self.mapped.insert(variable, host_address..host_address.saturating_add(bytes));
             }

@@ -9,6 +9,8 @@ use accscope_trace::{Direction, Event, EventKind, LaunchDetail, QueueId, Route, 
 /// The runtime's own work for a directive, and for each change to the present table or the pool.
 const DIRECTIVE_NS: u64 = 200;
 const BOOKKEEPING_NS: u64 = 100;
+/// In a run's first directive, the runtime's code and the driver's are still being paged in.
+const FIRST_DIRECTIVE_NS: u64 = 90_000;
 
 /// A published nvprof profile of a Tesla P100 streaming 64 MB of managed memory has 2.57 ms of copies in 5.98 ms of
 /// fault handling (N. Sakharnykh, "Maximizing Unified Memory Performance in CUDA", NVIDIA, 2017).
@@ -68,7 +70,9 @@ impl Model {
         let made_synchronous = self.settings.queues == Queues::Sync && event.queue != QueueId::SYNC;
         let (queue, familiarity) = (event.queue, self.history.note(event, launch));
         match &mut event.kind {
-            EventKind::Begin => self.spend(DIRECTIVE_NS as f64),
+            EventKind::Begin => {
+                self.spend(if familiarity.is_repeat { DIRECTIVE_NS } else { FIRST_DIRECTIVE_NS } as f64)
+            }
             EventKind::Map { .. } => self.spend(BOOKKEEPING_NS as f64),
             EventKind::Allocate { bytes, pooled, .. } => {
                 *pooled &= self.settings.pool == Switch::On;
