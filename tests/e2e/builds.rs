@@ -52,6 +52,14 @@ fn run_orders_modules_leaves_no_litter_and_builds_only_what_changed() {
 }
 
 #[test]
+fn a_module_of_the_same_file_hides_a_stale_one() {
+    let folder = Folder::new();
+    folder.write("state.mod", "stale");
+    folder.write("both.f90", "module state\ninteger :: n = 7\nend module\nuse state\nprint '(i0)', n\nend\n");
+    assert_eq!(folder.accscope(&["run", "both.f90"]).succeeds().stdout, "7\n");
+}
+
+#[test]
 fn a_makefile_for_nvhpc_builds_a_program_that_runs_with_only_accscope() {
     let folder = project();
     let make = || Output::of(folder.command("make").args(["CC=accscope cc", "CXX=accscope c++", "FC=accscope fc"]));

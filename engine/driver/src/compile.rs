@@ -292,7 +292,12 @@ impl Compilation<'_> {
         let language = if changed && self.is_fortran() { Language::Fortran(Form::Free) } else { self.source.language };
         // Findings need line tables. A `-g` of the user's comes later and counts.
         let has_own_level = self.arguments.flags.iter().any(|flag| flag == "-g" || flag == "-ggdb");
-        let flags: Vec<_> = (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
+        let mut flags: Vec<_> =
+            (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
+        // A source reads back the modules that it has just written, not stale ones in the user's folder.
+        if self.is_fortran() && self.arguments.module_folder.is_none() {
+            flags.splice(..0, ["-I".into(), files::absolute(modules)?.into()]);
+        }
         let folder = scratch.join("lowered");
         let mut command = self.on_text(&lowered.text, language, &flags, &folder)?;
         let is_watched = self.watch_host && !self.arguments.flags.iter().any(|flag| starts_with(flag, "-fsanitize="));
