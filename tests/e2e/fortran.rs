@@ -77,6 +77,20 @@ fn temporaries_move_between_heap_and_scratch() {
 }
 
 #[test]
+fn narrow_gangs_that_allocate_fit_the_default_heap() {
+    let folder = Folder::new();
+    folder.write(
+        "narrow.f90",
+        "integer :: n = 256\nreal, allocatable :: t(:)\nreal :: r(5000)\n\
+         !$acc parallel loop gang private(t)\ndo i = 1, 5000\nallocate(t(n))\nt(1 + mod(i, n)) = n\n\
+         r(i) = t(1 + mod(i, n))\ndeallocate(t)\nend do\nprint '(i0)', nint(sum(r))\nend\n",
+    );
+    let (output, report) = folder.run(&["narrow.f90"]);
+    assert_eq!(output.succeeds().stdout, "1280000\n");
+    assert_eq!(report.0["totals"]["device_mallocs"], 5000);
+}
+
+#[test]
 fn lanes_share_local_arrays_and_update_atomically() {
     let name = "fortran/sharing.f90";
     let report = matches_serial(name, &[]);

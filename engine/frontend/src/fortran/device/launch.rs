@@ -8,10 +8,13 @@ use crate::directive::{ClauseKind, Kind as Is};
 use crate::fortran::operands::{Operands, first_element};
 use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Type};
-use crate::fortran::syntax::{Expr, Origin, Statement};
+use crate::fortran::syntax::{Expr, Kind, Origin, Statement, walk};
 use crate::plan::Kernel;
 use accscope_abi::KernelPlan;
+use accscope_settings::Temporaries;
 use std::collections::BTreeSet;
+
+const WARP: u32 = 32;
 
 /// How a variable reaches a kernel, where GCC's own choice would be wrong.
 pub enum Passed {
@@ -119,6 +122,14 @@ impl<'a, 'b> Device<'a, 'b> {
         let mut frame = Frame::default();
         if self.calls_with_level(scope, body) {
             frame.run("call acs_empty_stacks()");
+        }
+        // A GPU holds twice as many one-warp gangs as usual ones, and their blocks would crowd the default heap.
+        let allocates = self.planned.settings.temporaries == Temporaries::Malloc && directive.has(ClauseKind::Private)
+            || walk(body).any(|statement| matches!(statement.kind, Kind::Allocate(..)));
+        if let Some((launch, _)) =
+            self.launch.as_mut().filter(|_| allocates && kernel.workers * kernel.vector_length == WARP)
+        {
+            launch.bytes_per_gang.push("1_8".into());
         }
         let is_shared = kernel.workers > 1 || self.forks_in(scope, body);
         if !directive.kind.is_loop() && directive.kind != Is::Kernels {
