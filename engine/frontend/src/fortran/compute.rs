@@ -80,7 +80,7 @@ impl<'a> Lowering<'a> {
             let mut temporaries = expansion.declarations(scope);
             expansion.staging.iter().for_each(|staging| staging.allocate(&mut operands, &mut temporaries));
             let is_openmp = |statement: &Statement| statement.line.kind == LineKind::OpenMp;
-            operands.site.copies_scalars = !in_kernels;
+            operands.site.copies_scalars = true;
             let is_internal = |callee: Rc<Symbol>| callee.has("INTERNAL-PROC");
             operands.site.lists_frame = (!after.unit.inner.is_empty() || walk(&after.unit.body).any(is_openmp))
                 && !all_expressions(&body).flat_map(|expr| callees(scope, expr)).any(is_internal);

@@ -71,9 +71,10 @@ impl<'a> Outside<'a> {
             _ if symbol.rank() > 0 => return None,
             _ if is_in_memory => "present",
             // The device's value if there is one, and otherwise the host's, with no transfer.
-            _ if in_kernels => "copyin",
+            _ if in_kernels => "no_create",
             // GCC would read an absent one to make its copy.
             _ if symbol.has("OPTIONAL") && !self.id(name).is_some_and(is_assigned) => "no_create",
+            _ if symbol.is_scalar() && self.scope.is_in_block(name) => "firstprivate",
             _ => return None,
         }))
     }

@@ -93,12 +93,15 @@ impl<'a, 'b> Device<'a, 'b> {
             joined(&launch.bytes_per_gang, " + ", "0_8")
         ));
         let (clauses, views) = pass_variables(scope, &used, passing, &mut blocks);
-        let mut region = Code::at(origin);
+        let (mut region, host) = (Code::at(origin), [&sizes, &blocks]);
+        let inside = with_constants(scope, &used, views.clone().around(start.around(inside)));
         region.add(format!(
-            "!$acc parallel num_gangs({gangs}) num_workers({}) vector_length({}){clauses}",
-            kernel.workers, kernel.vector_length
+            "!$acc parallel num_gangs({gangs}) num_workers({}) vector_length({}){clauses}{}",
+            kernel.workers,
+            kernel.vector_length,
+            first_private(host, &inside)
         ));
-        region.append(with_constants(scope, &used, views.clone().around(start.around(inside))));
+        region.append(inside);
         region.add("!$acc end parallel");
         for (elements, fold) in finish {
             let index = operands.site.kernels.len();
@@ -107,8 +110,11 @@ impl<'a, 'b> Device<'a, 'b> {
             frame.declare("integer(4) :: acs_folding");
             frame.run(format!("acs_folding = acs_plan({index}_4, ({elements} + 127)/128, 0_4, 0_8)"));
             let mut second = Code::at(origin);
-            second.add(format!("!$acc parallel num_gangs(acs_folding) num_workers(1) vector_length(128){clauses}"));
-            second.append(views.clone().around(fold));
+            let fold = views.clone().around(fold);
+            let own = first_private(host, &fold);
+            second
+                .add(format!("!$acc parallel num_gangs(acs_folding) num_workers(1) vector_length(128){clauses}{own}"));
+            second.append(fold);
             second.add("!$acc end parallel");
             region.append(frame.around(second));
         }
@@ -148,6 +154,14 @@ impl<'a, 'b> Device<'a, 'b> {
         self.renamed.clear();
         frame.around(copies)
     }
+}
+
+/// Clauses for the host's scalars that a kernel uses. Where a module has a `declare`, gfortran puts a data region
+/// around the procedure, and would copy the variables of its blocks both ways.
+fn first_private(host: [&Frame; 2], kernel: &Code) -> String {
+    let declared = host.into_iter().flat_map(|frame| &frame.declarations).filter_map(|text| text.rsplit(' ').next());
+    let is_used = |name: &&str| walk(&kernel.statements).any(|statement| statement.line.text.contains(name));
+    declared.filter(is_used).map(|name| format!(" firstprivate({name})")).collect()
 }
 
 /// GCC's clauses, and the kernel's views of the variables that come by address.

@@ -226,6 +226,11 @@ impl<'a> Scope<'a> {
         own.any(|table| table.symbols.get(name).is_some_and(|symbol| symbol.module.is_none()))
     }
 
+    /// Declared by a construct, and not by the procedure around it.
+    pub fn is_in_block(self, name: &str) -> bool {
+        self.tables().take_while(|table| table.unit.is_empty()).any(|table| table.symbols.contains_key(name))
+    }
+
     /// The variables that this scope itself declares, in alphabetical order.
     pub fn own_variables(self) -> Vec<&'a str> {
         let own = self.symbols.tables[self.table].symbols.iter();
