@@ -99,11 +99,18 @@ fn widen(reach: &Reach, dimension: usize, host: &dyn Fn(VariableId) -> Option<St
 fn outermost<'a>(reaches: &'a [Reach<'a>], dimension: usize) -> impl Iterator<Item = &'a Reach<'a>> {
     let subscript = move |reach: &'a Reach| reach.subscripts.get(dimension)?.as_ref();
     let place = |reach: &Reach| (reach.sweeps.last().map(|sweep| sweep.id), reach.conditional);
-    reaches.iter().filter(move |reach| {
-        let beside = reaches.iter().filter(|other| place(other) == place(reach));
-        let distances = beside.filter_map(|other| subscript(other)?.minus(subscript(reach)?)?.as_constant());
-        !(distances.clone().any(i64::is_negative) && distances.clone().any(i64::is_positive))
-    })
+    // Accesses whose subscripts differ by constants: the lowest and the highest of each such family.
+    let mut families: Vec<[&Reach; 2]> = Vec::new();
+    for reach in reaches {
+        let distance = |other: &'a Reach| subscript(reach)?.minus(subscript(other)?)?.as_constant();
+        match families.iter_mut().find(|[lowest, _]| place(lowest) == place(reach) && distance(lowest).is_some()) {
+            Some([lowest, _]) if distance(lowest) < Some(0) => *lowest = reach,
+            Some([_, highest]) if distance(highest) > Some(0) => *highest = reach,
+            Some(_) => {}
+            None => families.push([reach; 2]),
+        }
+    }
+    families.into_iter().flatten()
 }
 
 /// `[start:length]` for the report, where one formula says it.
