@@ -114,3 +114,23 @@ fn sources_as_people_save_them_give_the_same_result() {
         assert_eq!(report.0["regions"][0]["file"], name);
     }
 }
+
+#[test]
+fn fortran_that_nests_too_deep_is_refused_at_once() {
+    let parentheses = format!("a(i) = {}1{}", "(&\n".repeat(20_000), ")&\n".repeat(20_000)) + "+ 1";
+    let branches = format!("{}a(i) = 1{}", "if (i > 1) then\n".repeat(20_000), "\nend if".repeat(20_000));
+    for (what, statement) in [("parentheses", parentheses), ("constructs", branches)] {
+        let messages = build_failure("a.f90", &fortran_loop("", &statement));
+        assert!(messages.contains(&format!("cannot lower {what} nested more than 200 deep")), "{messages}");
+    }
+}
+
+#[test]
+fn a_negative_number_of_gangs_stops_the_program() {
+    let folder = Folder::new();
+    folder
+        .write("a.c", c_loop("num_gangs(getchar())", "a[i] = 0;").replace("double outside(int)", "int getchar(void)"));
+    let output = folder.accscope(&["run", "a.c"]);
+    assert_eq!(output.code, Some(1));
+    assert!(output.stderr.contains("`num_gangs` is -1"), "{}", output.stderr);
+}

@@ -49,16 +49,15 @@ impl Compilation<'_> {
 
     /// For a source that the front end refused.
     pub fn explain_refusal(&self, text: &[u8], diagnostics: &Diagnostics, scratch: &Path) -> Result<Error> {
-        match self.own_warnings(text, "", scratch) {
-            Ok(_) => match diagnostics.0.iter().find(|diagnostic| diagnostic.fault == Fault::Compiler) {
-                Some(from_gcc) => self.explain_failure(text, &from_gcc.message, scratch),
-                None => Ok(Error::Build(diagnostics.render(true))),
-            },
-            // gfortran refuses CUDA Fortran too, but as if the program were wrong.
-            Err(_) if diagnostics.0.iter().any(|diagnostic| diagnostic.message.contains("CUDA Fortran")) => {
-                Ok(Error::Build(diagnostics.render(true)))
-            }
-            Err(error) => Ok(error),
+        let with_fault = |fault| diagnostics.0.iter().find(|diagnostic| diagnostic.fault == fault);
+        if with_fault(Fault::OutOfScope).is_none()
+            && let Err(error) = self.own_warnings(text, "", scratch)
+        {
+            return Ok(error);
+        }
+        match with_fault(Fault::Compiler) {
+            Some(from_gcc) => self.explain_failure(text, &from_gcc.message, scratch),
+            None => Ok(Error::Build(diagnostics.render(true))),
         }
     }
 

@@ -10,6 +10,8 @@ pub enum Fault {
     Wrong,
     /// The program may be right, but accscope cannot lower it.
     Unsupported,
+    /// Likewise, and GCC is no judge of it: it would refuse another dialect, or take minutes over such nesting.
+    OutOfScope,
     Warning,
     /// The message is the compiler's own output, to be shown as it is.
     Compiler,
@@ -75,7 +77,7 @@ impl Diagnostic {
             Fault::Compiler => return self.message.trim_end().into(),
             Fault::Wrong => (Level::ERROR, self.message.clone()),
             Fault::Warning => (Level::WARNING, self.message.clone()),
-            Fault::Unsupported => (Level::ERROR, format!("accscope cannot lower {}", self.message)),
+            Fault::Unsupported | Fault::OutOfScope => (Level::ERROR, format!("accscope cannot lower {}", self.message)),
         };
         let excerpt = self.excerpt();
         let mut group = Group::with_title(level.primary_title(title));
@@ -92,7 +94,7 @@ impl Diagnostic {
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(help.as_str()));
         }
-        if self.fault == Fault::Unsupported {
+        if matches!(self.fault, Fault::Unsupported | Fault::OutOfScope) {
             group = group.element(Level::NOTE.message("this is a limit of accscope, not a fault in the program"));
         }
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])

@@ -263,7 +263,7 @@ impl<'a> Writer<'a> {
         for (dimension, gangs) in (1..).zip(&kernel.gangs) {
             let _ = write!(
                 host,
-                "int accscope_gangs{dimension} = {gangs}; if (accscope_gangs{dimension} < 1) accscope_gangs{dimension} = 1; "
+                "int accscope_gangs{dimension} = {gangs}; if (accscope_gangs{dimension} == 0) accscope_gangs{dimension} = 1; "
             );
             let _ = write!(requested, " * accscope_gangs{dimension}");
             arguments.extend((kernel.gangs.len() > 1).then(|| format!("accscope_gangs{dimension}")));

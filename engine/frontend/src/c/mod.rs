@@ -73,7 +73,7 @@ fn run_passes(
     let (root, cpp) = (tree.root_node(), language == Language::Cpp);
     if syntax::depth(root) > DEEPEST_NESTING {
         let message = format!("code that nests more than {DEEPEST_NESTING} deep");
-        return Err(Diagnostic::new(Fault::Unsupported, text.location(text.source.len()), message).into());
+        return Err(Diagnostic::new(Fault::OutOfScope, text.location(text.source.len()), message).into());
     }
     let last_flag = |prefix| flags.iter().rfind(|flag| flag.starts_with(prefix)).map_or("", String::as_str);
     let has_lambdas = cpp && !last_flag("-std=").ends_with("98") && !last_flag("-std=").ends_with("03");

@@ -54,7 +54,7 @@ pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translati
     for line in source.lines.iter().filter(|line| line.kind == LineKind::Code) {
         if let Some(word) = syntax::cuda_extension(&line.text) {
             diagnostics.push(Diagnostic::new(
-                Fault::Unsupported,
+                Fault::OutOfScope,
                 line.origin.location(),
                 format!("CUDA Fortran's `{word}`"),
             ));

@@ -91,7 +91,7 @@ impl Nester<'_> {
                         Kind::Directive(parsed.map_err(|errors| diagnostics.0.extend(errors.0)).ok()?.into());
                 }
                 (Kind::Sentinel, LineKind::Cuf) => {
-                    diagnostics.push(Diagnostic::new(Fault::Unsupported, location, "a CUDA Fortran `!$cuf` kernel"));
+                    diagnostics.push(Diagnostic::new(Fault::OutOfScope, location, "a CUDA Fortran `!$cuf` kernel"));
                 }
                 (Kind::Interface(units, _), _) => nest(units, diagnostics),
                 _ => {}

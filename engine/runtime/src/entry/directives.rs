@@ -84,8 +84,10 @@ pub extern "C" fn accscope_end() {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn accscope_plan(kernel: i32, gang_iterations: i64, requested_gangs: i32, scratch_per_gang: i64) -> i32 {
-    let clause = u32::try_from(requested_gangs).ok().filter(|&gangs| gangs > 0);
     let gangs = in_construct(|runtime, construct| {
+        let refusal =
+            |_| Stop::invalid(format!("`num_gangs` is {requested_gangs}, but must be from 1 to {}", i32::MAX));
+        let clause = Some(u32::try_from(requested_gangs).map_err(refusal)?).filter(|&gangs| gangs > 0);
         Ok(runtime.plan(construct, kernel as usize, size(gang_iterations), clause, size(scratch_per_gang)))
     });
     gangs.max(1) as i32

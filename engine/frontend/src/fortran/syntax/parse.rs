@@ -6,6 +6,7 @@
 use super::expr::{Argument, Cursor};
 use super::lines::{Line, LineKind};
 use super::statement::{Reading, read, unit_head};
+use super::tokens::tokenize;
 use super::tree::*;
 use crate::{Diagnostic, Diagnostics, Fault};
 
@@ -26,7 +27,23 @@ struct Parser {
     modules: Vec<String>,
 }
 
+fn has_deep_parentheses(line: &Line) -> bool {
+    let mut depths = tokenize(&line.text).into_iter().scan(0usize, |depth, (_, start)| {
+        match line.text.as_bytes()[start] {
+            b'(' | b'[' => *depth += 1,
+            b')' | b']' => *depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        Some(*depth)
+    });
+    depths.any(|depth| depth > DEEPEST_NESTING)
+}
+
 pub fn parse(mut lines: Vec<Line>) -> Result<File, Diagnostics> {
+    if let Some(line) = lines.iter().find(|line| line.text.len() > DEEPEST_NESTING && has_deep_parentheses(line)) {
+        let message = format!("parentheses nested more than {DEEPEST_NESTING} deep");
+        return Err(Diagnostic::new(Fault::OutOfScope, line.origin.location(), message).into());
+    }
     lines.reverse();
     let mut parser = Parser { lines, ..Parser::default() };
     let mut units = Vec::new();
@@ -36,7 +53,7 @@ pub fn parse(mut lines: Vec<Line>) -> Result<File, Diagnostics> {
     match parser.too_deep {
         Some(line) => {
             let message = format!("constructs nested more than {DEEPEST_NESTING} deep");
-            Err(Diagnostic::new(Fault::Unsupported, line.origin.location(), message).into())
+            Err(Diagnostic::new(Fault::OutOfScope, line.origin.location(), message).into())
         }
         None => Ok(File { units, modules: parser.modules }),
     }
