@@ -3,7 +3,7 @@
 use crate::bench::{BUFFER_BYTES, Bench, Timing, curve, median};
 use accscope_cuda::CudaDevice;
 use accscope_device::{Device, Result, Ticket};
-use accscope_timing::{CopyCost, TransferCosts};
+use accscope_timing::{CopyCost, Curve, TransferCosts};
 use accscope_trace::{QueueId, Route};
 use std::time::Duration;
 
@@ -122,4 +122,19 @@ pub fn cold_start_ns(bench: &mut Bench) -> Result<f64> {
         Ok(bench.time_once(upload)?.device - bench.time(3, upload)?.device)
     });
     Ok(median(extra.collect::<Result<_>>()?).max(0.0))
+}
+
+/// What the first pinned upload of an array takes in the call, beyond the second.
+pub fn pinning(bench: &mut Bench) -> Result<Curve> {
+    let buffer = bench.buffer;
+    let mut extra_ns = |bytes: u64| {
+        // Never freed, because it stays pinned.
+        let host = vec![1u8; bytes as usize].leak().as_ptr();
+        // SAFETY: the array lives as long as the process.
+        let upload =
+            |device: &mut CudaDevice| unsafe { device.upload(QueueId::SYNC, buffer, host, bytes, Route::Pinned) };
+        Ok((bench.time_once(upload)?.host - bench.time_once(upload)?.host).max(0.0))
+    };
+    let point = |bytes| Ok((bytes, median((0..5).map(|_| extra_ns(bytes)).collect::<Result<_>>()?)));
+    Ok(curve([64 * KIB, MIB, 16 * MIB].map(point).into_iter().collect::<Result<Vec<_>>>()?))
 }

@@ -61,5 +61,6 @@ pub fn call_costs(bench: &mut Bench) -> Result<HostCosts> {
         grow: Some(curve(allocate.iter().copied().filter(|small| small.0 < growing[0].0).chain(growing.clone()))),
         allocate: curve(allocate),
         free: curve(free),
+        pin: None,
     })
 }

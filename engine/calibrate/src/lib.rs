@@ -31,10 +31,12 @@ pub fn calibrate(mut progress: impl FnMut(&str)) -> Result<Profile> {
     progress("kernels");
     let kernel = kernels::measure(&mut bench, &hardware)?;
     progress("launches and allocation");
-    let host = host::call_costs(&mut bench)?;
+    let mut host = host::call_costs(&mut bench)?;
     progress("the device heap");
     let heap = heap::measure(&mut bench, &hardware)?;
     progress("transfers");
     let transfers = copies::measure(&mut bench)?;
+    // Last, because small uploads take another way once anything is pinned.
+    host.pin = Some(copies::pinning(&mut bench)?);
     Ok(Profile { format: PROFILE_FORMAT, name: info.name, hardware, host, kernel, heap, transfers })
 }

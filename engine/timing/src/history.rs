@@ -28,6 +28,8 @@ pub struct Familiarity {
     /// A directive has run before, this piece has gone this way, this kernel has run, or this much memory was held.
     pub is_repeat: bool,
     pub is_first_copy: bool,
+    /// This piece of host memory has gone neither way.
+    pub is_new_piece: bool,
     /// The most distinct bytes that can have gone through L2 since the kernel last started.
     pub working_set: u64,
 }
@@ -53,6 +55,9 @@ impl History {
                 if self.copied.len() == MOST_PIECES {
                     self.copied.clear();
                 }
+                let ways = [Direction::HostToDevice, Direction::DeviceToHost];
+                familiarity.is_new_piece = ways.contains(&direction)
+                    && !ways.iter().any(|&way| self.copied.contains(&(variable, way, offset, bytes)));
                 familiarity.is_repeat = !self.copied.insert((variable, direction, offset, bytes));
                 self.streamed_bytes = self.streamed_bytes.saturating_add(bytes);
             }

@@ -30,6 +30,8 @@ pub struct Model {
     /// When the multiprocessors will have room again. A kernel takes them for its occupancy's share of its time.
     multiprocessors: u64,
     heap: u64,
+    /// What the host has yet to spend on moving downloads out of the staging buffers.
+    undelivered_ns: f64,
     history: History,
 }
 
@@ -44,6 +46,7 @@ impl Model {
             copy_engines: [0; 2],
             multiprocessors: 0,
             heap: 0,
+            undelivered_ns: 0.0,
             history,
         }
     }
@@ -119,7 +122,8 @@ impl Model {
 
     fn wait_until(&mut self, done: u64) {
         self.host = self.host.max(done);
-        self.spend(self.profile.host.wait_ns);
+        let delivery_ns = std::mem::take(&mut self.undelivered_ns);
+        self.spend(self.profile.host.wait_ns + delivery_ns);
     }
 
     fn queue(&mut self, id: QueueId) -> &mut u64 {
@@ -166,12 +170,22 @@ impl Model {
         bytes: u64,
         familiarity: Familiarity,
     ) -> Span {
+        if route == Route::Pinned && self.settings.transfers == Transfers::Pinned && familiarity.is_new_piece {
+            self.spend(self.profile.host.pin.as_ref().map_or(0.0, |pin| pin.at(bytes)));
+        }
         let usual = self.copy_cost(direction, route);
         let cost = usual.first.as_deref().filter(|_| !familiarity.is_repeat).unwrap_or(usual);
         let start_up_ns = if familiarity.is_first_copy { self.profile.host.first_copy_ns } else { 0.0 };
         let (host_ns, mut device_ns) = (start_up_ns + cost.host.at(bytes), start_up_ns + cost.device.at(bytes));
         if route == Route::Managed {
             device_ns = PAGE_FAULT_NS + device_ns / MIGRATION_SHARE_OF_PINNED;
+        }
+        // A staged download on an async queue ends in our buffer, and is delivered at the next wait.
+        let deferred = direction == Direction::DeviceToHost && route == Route::Staged && queue != QueueId::SYNC;
+        if deferred {
+            let to_buffer_ns = self.profile.transfers.pinned_down.device.at(bytes).min(device_ns);
+            self.undelivered_ns += device_ns - to_buffer_ns;
+            device_ns = to_buffer_ns;
         }
         let engine = match direction {
             Direction::HostToDevice => Some(0),
@@ -186,8 +200,6 @@ impl Model {
             self.copy_engines[engine] = end;
         }
         // The host takes part in a download to ordinary memory, and so first waits for the queue to reach it.
-        // A staged one on an async queue is delivered at the wait instead.
-        let deferred = direction == Direction::DeviceToHost && route == Route::Staged && queue != QueueId::SYNC;
         if direction == Direction::DeviceToHost
             && matches!(route, Route::Pageable | Route::Staged | Route::Managed)
             && !deferred

@@ -62,6 +62,9 @@ pub struct HostCosts {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub grow: Option<Curve>,
     pub free: Curve,
+    /// Locking the program's own pages, for `transfers=pinned`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pin: Option<Curve>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

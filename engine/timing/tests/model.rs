@@ -131,10 +131,30 @@ fn a_piece_is_slower_the_first_time_that_it_is_copied() {
 }
 
 #[test]
+fn the_pinned_setting_pays_to_lock_each_piece_once() {
+    let settings = Settings { transfers: accscope_settings::Transfers::Pinned, ..Settings::default() };
+    let (locking, model) = (h100().host.pin.unwrap().at(GIB) as u64, &mut Model::new(h100(), &settings));
+    let upload = copy(model, 1, Direction::HostToDevice);
+    assert_eq!(upload.start, locking);
+    assert!(copy(model, 2, Direction::DeviceToHost).start < upload.end);
+}
+
+#[test]
 fn only_each_callers_first_malloc_pays_for_an_empty_heap() {
     let with_calls = |calls| {
         let heap = HeapUse { calls, largest_request: 256, peak_bytes: 256 * 528, ..HeapUse::default() };
         h100().kernel(&LaunchDetail { heap, ..launch(528, Work::default()) }).ns
     };
     assert!((with_calls(528) + 1..4 * with_calls(528)).contains(&with_calls(8 * 528)));
+}
+
+#[test]
+fn an_async_download_to_ordinary_memory_is_finished_by_the_wait() {
+    let (profile, model) = (h100(), &mut Model::new(h100(), &Settings::default()));
+    let (device, direction, route) = (Span::default(), Direction::DeviceToHost, Route::Staged);
+    let kind = EventKind::Transfer { device, direction, route, variable: NameId(0), host_address: 0, bytes: 1 << 21 };
+    let copy = time(model, 1, kind, None).kind.device_span().unwrap();
+    assert_eq!(copy.duration(), profile.transfers.pinned_down.device.at(1 << 21) as u64);
+    let wait = time(model, 1, EventKind::Wait { all: false, implicit: false }, None);
+    assert!(wait.host.end - copy.start > profile.transfers.staged_down.device.at(1 << 21) as u64);
 }
