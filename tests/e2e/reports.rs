@@ -117,3 +117,12 @@ fn the_shipped_traces_agree_on_counts_overflows_and_ranking() {
     assert!(ranked_pairs >= 20, "only {ranked_pairs} pairs differ");
     assert!(misranked.is_empty(), "on the GPU but not in the model: {misranked:?}");
 }
+
+#[test]
+fn the_shipped_traces_agree_on_malloc_against_scratch() {
+    let twins = twins("temporaries");
+    for (malloc, scratch) in [("allocate-per-gang", "private-per-gang"), ("allocate-larger-heap", "private-per-lane")] {
+        let [measured, modelled] = [0, 1].map(|device| times(&twins[malloc])[device] / times(&twins[scratch])[device]);
+        assert!((0.5..2.0).contains(&(modelled / measured)), "{malloc}: {modelled} against {measured}");
+    }
+}
