@@ -158,3 +158,12 @@ fn an_async_download_to_ordinary_memory_is_finished_by_the_wait() {
     let wait = time(model, 1, EventKind::Wait { all: false, implicit: false }, None);
     assert!(wait.host.end - copy.start > profile.transfers.staged_down.device.at(1 << 21) as u64);
 }
+
+#[test]
+fn a_stored_profile_without_the_optional_curves_still_times_a_run() {
+    let profile = Profile::parse(include_str!("samples/format-1.toml")).unwrap();
+    let model = &mut Model::new(profile.clone(), &Settings::default());
+    assert_eq!(copy(model, 1, Direction::HostToDevice).duration(), 4 * 5_087_000);
+    let heap = HeapUse { calls: 1056, largest_request: 64, peak_bytes: 64 * 132, ..HeapUse::default() };
+    assert_eq!(profile.kernel(&LaunchDetail { heap, ..launch(132, Work::default()) }).ns / 1000, 1056 * 819 / 1000);
+}
