@@ -2,10 +2,13 @@
 //! sites that each object file carries.
 
 mod footprint;
+mod mentions;
 
 pub use footprint::{Factor, Footprint, Formula, Reference};
 
-use accscope_trace::{Finding, Location, Site, SourceFile};
+pub use mentions::{Allocation, Atomic, FileNames, Indexing, Mention, Role, Sharing, root};
+
+use accscope_trace::{Finding, Site, SourceFile};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -20,8 +23,14 @@ pub const SHADOW_OFFSET: u64 = 1 << 46;
 
 const MAGIC: &[u8; 7] = b"ACCUNIT";
 /// It changes with the release, the calls and the table's fields, so that no one has to remember to change it.
-const VERSION: [u8; 8] =
-    hash(&[env!("CARGO_PKG_VERSION"), HEADER, include_str!("lib.rs"), include_str!("footprint.rs")]).to_le_bytes();
+const VERSION: [u8; 8] = hash(&[
+    env!("CARGO_PKG_VERSION"),
+    HEADER,
+    include_str!("lib.rs"),
+    include_str!("footprint.rs"),
+    include_str!("mentions.rs"),
+])
+.to_le_bytes();
 
 /// FNV-1a.
 const fn hash(mut texts: &[&str]) -> u64 {
@@ -52,20 +61,10 @@ pub struct Unit {
     pub sites: Vec<SitePlan>,
     /// Variables in a `declare` directive outside any procedure, which the device code holds as globals.
     pub globals: Vec<Global>,
-    pub atomics: Vec<Atomic>,
+    /// By file.
+    pub names: BTreeMap<String, FileNames>,
     /// What the front end has found, for the trace.
     pub notes: Vec<Finding>,
-}
-
-/// An `atomic` directive.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Atomic {
-    pub location: Location,
-    /// It may govern two statements.
-    pub captures: bool,
-    /// It does not use the old value.
-    pub only_writes: bool,
 }
 
 /// A positive key with its index bits clear, from a hash of the unit's text, path and settings.
@@ -261,7 +260,6 @@ pub struct KernelAccess {
     pub reads: bool,
     pub writes: bool,
     pub line: u32,
-    pub column: u32,
     /// The index of the innermost loop around it.
     pub within: Option<u32>,
 }

@@ -7,9 +7,11 @@ use crate::findings::{self, Watchers};
 use crate::first_use::ByFirstUse;
 use crate::kernels::{self, Launches};
 use crate::totals::{grow, slot};
-use crate::{Counters, Region, Report, Variable};
+use crate::{Counters, Distribution, Region, Report, Variable};
 use accscope_timing::Profile;
-use accscope_trace::{Catalog, Direction, Event, EventKind, LaunchId, MapAction, NameId, Purpose, Route, SiteId, Span};
+use accscope_trace::{
+    Catalog, DeviceKind, Direction, Event, EventKind, LaunchId, MapAction, NameId, Purpose, Route, SiteId, Span,
+};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -23,6 +25,8 @@ pub struct Analyzer {
     open_calls: Vec<Vec<(SiteId, u64)>>,
     /// By name.
     transfer_latency: Vec<Durations>,
+    /// By name: the bytes in its blocks.
+    held_bytes: Vec<u64>,
     memory_bytes: u64,
     memory_peak_bytes: u64,
     /// By device.
@@ -36,6 +40,7 @@ struct SiteTally {
     counters: Counters,
     latency: Durations,
     variables: ByFirstUse<NameId, Variable>,
+    scratch: ByFirstUse<NameId, u64>,
     launches: ByFirstUse<LaunchId, Launches>,
     /// Its events that came outside any call, and cannot be counted as one.
     loose_events: u64,
@@ -93,9 +98,27 @@ impl SiteTally {
                 .min_by_key(|kernel| (kernel.schedule.gangs <= 1, Reverse(kernel.ns)))
                 .map(|kernel| kernel.schedule),
             kernels,
-            variables: self.variables.entries.iter().map(named).collect(),
+            variables: by_spelling(self.variables.entries.iter().map(named)),
+            scratch: self.scratch.entries.iter().map(|&(name, bytes)| (catalog.name(name).into(), bytes)).collect(),
         }
     }
+}
+
+/// Several of a trace's names may be spelled alike.
+fn by_spelling(parts: impl Iterator<Item = Variable>) -> Vec<Variable> {
+    let (mut variables, mut places): (Vec<Variable>, _) = (Vec::new(), FxHashMap::default());
+    for part in parts {
+        let place = *places.entry(part.name.clone()).or_insert(variables.len());
+        match variables.get_mut(place) {
+            Some(known) => {
+                known.add(&part);
+                known.latency =
+                    std::cmp::max_by_key(std::mem::take(&mut known.latency), part.latency, Distribution::count);
+            }
+            None => variables.push(part),
+        }
+    }
+    variables
 }
 
 impl Analyzer {
@@ -155,12 +178,22 @@ impl Analyzer {
                 self.memory_peak_bytes = self.memory_peak_bytes.max(self.memory_bytes);
                 if matches!(purpose, Purpose::Mapping | Purpose::Explicit) {
                     tally.counters.allocations += 1;
+                    let held = slot(&mut self.held_bytes, variable.0 as usize);
+                    grow(held, bytes);
+                    let held = *held;
                     let variable = tally.variable(variable);
                     variable.allocations += 1;
-                    variable.bytes = variable.bytes.max(bytes);
+                    variable.bytes = variable.bytes.max(held);
+                } else if purpose == Purpose::Scratch {
+                    let most = tally.scratch.entry(variable, || 0);
+                    *most = bytes.max(*most);
                 }
             }
-            EventKind::Free { bytes, .. } => {
+            EventKind::Free { bytes, variable, purpose, .. } => {
+                if matches!(purpose, Purpose::Mapping | Purpose::Explicit) {
+                    let held = slot(&mut self.held_bytes, variable.0 as usize);
+                    *held = held.saturating_sub(bytes);
+                }
                 grow(&mut tally.counters.allocation_ns, event.host.duration());
                 self.memory_bytes = self.memory_bytes.saturating_sub(bytes);
             }
@@ -195,6 +228,11 @@ impl Analyzer {
         let mut totals = Counters::default();
         regions.iter().for_each(|region| totals.add(&region.counters));
         let rank = catalog.run.rank.map_or(String::new(), |rank| format!("rank {rank}"));
+        let call_paths = self.calls.paths(catalog);
+        let lines = crate::lines::of_run(&mut regions, &call_paths, catalog, &profile);
+        let elapsed_ns = catalog.ending.as_ref().map_or(0, |ending| ending.elapsed_ns).max(self.clock.last_ns);
+        let idle_ns = elapsed_ns.saturating_sub(self.clock.active_ns()).saturating_sub(self.clock.setup_ns);
+        let unclocked_ns = catalog.ending.as_ref().map_or(0, |ending| ending.host_compute_ns);
         let mut report = Report {
             label: format!("{} {rank}", catalog.run.label).trim().into(),
             run: catalog.run.clone(),
@@ -202,14 +240,17 @@ impl Analyzer {
             damage: catalog.damage.clone(),
             complete: catalog.is_complete(),
             events: self.events,
-            elapsed_ns: catalog.ending.as_ref().map_or(0, |ending| ending.elapsed_ns).max(self.clock.last_ns),
+            elapsed_ns,
+            host_ns: unclocked_ns.saturating_add(if catalog.run.device == DeviceKind::Cuda { idle_ns } else { 0 }),
             active_ns: self.clock.active_ns(),
             setup_ns: self.clock.setup_ns,
             memory_peak_bytes: self.memory_peak_bytes,
             totals,
             regions,
             variables: self.variables(catalog),
-            call_paths: self.calls.paths(catalog),
+            lines,
+            routines: catalog.lines.routines.clone(),
+            call_paths,
             findings: Vec::new(),
             suppressed: Vec::new(),
             sources: catalog.sources.clone(),
@@ -223,7 +264,7 @@ impl Analyzer {
         findings::attach(&mut report, self.watchers.first().unwrap_or(&Watchers::default()), catalog);
         for finding in of_later_devices {
             if report.findings.iter().all(|known| known.identity() != finding.identity()) {
-                let at = report.findings.partition_point(|known| known.kind.severity() >= finding.kind.severity());
+                let at = report.findings.partition_point(|known| known.severity() >= finding.severity());
                 report.findings.insert(at, finding);
             }
         }
@@ -232,7 +273,7 @@ impl Analyzer {
     }
 
     fn variables(&self, catalog: &Catalog) -> Vec<Variable> {
-        let mut by_name: FxHashMap<NameId, Variable> = FxHashMap::default();
+        let mut by_name: std::collections::BTreeMap<NameId, Variable> = Default::default();
         for (name, part) in self.sites.iter().flat_map(|tally| &tally.variables.entries) {
             let whole = by_name.entry(*name).or_insert_with(|| Variable {
                 name: catalog.name(*name).into(),
@@ -241,7 +282,7 @@ impl Analyzer {
             });
             whole.add(part);
         }
-        let mut variables: Vec<Variable> = by_name.into_values().collect();
+        let mut variables = by_spelling(by_name.into_values());
         variables.sort_by(|a, b| (b.moved_bytes(), b.bytes, &a.name).cmp(&(a.moved_bytes(), a.bytes, &b.name)));
         variables
     }

@@ -13,22 +13,29 @@ pub struct CallCost {
     pub time_ns: u64,
     /// Kernels and copies.
     pub device_ns: u64,
+    /// In the program's own code, measured.
+    pub host_ns: u64,
     pub h2d_bytes: u64,
     pub d2h_bytes: u64,
     pub launches: u64,
 }
 
 impl CallCost {
+    pub fn with_host_ns(self) -> u64 {
+        self.time_ns.saturating_add(self.host_ns)
+    }
+
     fn add(&mut self, other: CallCost) {
         grow(&mut self.time_ns, other.time_ns);
         grow(&mut self.device_ns, other.device_ns);
+        grow(&mut self.host_ns, other.host_ns);
         grow(&mut self.h2d_bytes, other.h2d_bytes);
         grow(&mut self.d2h_bytes, other.d2h_bytes);
         grow(&mut self.launches, other.launches);
     }
 }
 
-/// A directive or call, as it was reached by one way.
+/// A directive, a call or a line of host code, as it was reached by one way.
 #[derive(Clone, Debug)]
 pub struct CallPath {
     /// Innermost first.
@@ -111,7 +118,14 @@ impl Calls {
             cost: tally.cost,
             first_event: tally.first_event,
         };
-        self.tallies().filter(|(_, tally)| tally.cost != CallCost::default()).map(path).collect()
+        let sampled = |&(stack, host_ns): &(StackId, u64)| CallPath {
+            frames: catalog.frames(stack).cloned().collect(),
+            construct: "host code".into(),
+            cost: CallCost { host_ns, ..CallCost::default() },
+            first_event: u64::MAX,
+        };
+        let called = self.tallies().filter(|(_, tally)| tally.cost != CallCost::default()).map(path);
+        called.chain(catalog.lines.host.iter().map(sampled)).collect()
     }
 
     /// For a finding that was made after its moment, such as a leak. Where the way to its directive is in doubt, it
@@ -160,7 +174,7 @@ fn add_rows(paths: Vec<&(Vec<Node>, &CallPath)>, depth: usize, rows: &mut Vec<Ca
         below.push(path);
     }
     let mut children = Vec::from_iter(children);
-    children.sort_by_key(|(_, (cost, _))| Reverse(cost.time_ns));
+    children.sort_by_key(|(_, (cost, _))| Reverse(cost.with_host_ns()));
     for ((name, location), (cost, below)) in children {
         let first_event = below.iter().map(|(_, path)| path.first_event).min().unwrap_or(0);
         rows.push(CallRow { depth, name: name.into(), location: location.cloned(), cost, first_event });
@@ -185,7 +199,8 @@ impl Report {
             }
         }
         let mut functions = Vec::from_iter(costs);
-        functions.sort_by_key(|&(name, cost)| (Reverse(cost.time_ns), name));
+        functions
+            .sort_by_key(|&(name, cost)| (Reverse((cost.time_ns, cost.host_ns * u64::from(cost.time_ns == 0))), name));
         functions
     }
 }

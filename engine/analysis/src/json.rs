@@ -1,6 +1,6 @@
 //! The JSON form of a report. Other programs depend on it: add fields, and never change or remove one.
 
-use crate::{CallCost, Distribution, Kernel, Region, Report, Variable};
+use crate::{CallCost, Distribution, HeapArray, Kernel, Line, Region, Report, Variable};
 use accscope_trace::{Finding, Schedule};
 use serde_json::{Value, json};
 
@@ -37,7 +37,7 @@ fn finding(finding: &Finding) -> Value {
     let step = |step: &accscope_trace::Step| json!({"file": step.location.file, "line": step.location.line, "text": step.text});
     json!({
         "kind": finding.kind,
-        "severity": finding.kind.severity(),
+        "severity": finding.severity(),
         "variable": finding.variable,
         "file": finding.location.file,
         "line": finding.location.line,
@@ -51,9 +51,24 @@ fn finding(finding: &Finding) -> Value {
     })
 }
 
-/// Time in host code is not measured by function.
 fn function((name, cost): (&str, CallCost)) -> Value {
-    merged(json!(cost), json!({"name": name, "host_ns": null}))
+    merged(json!(cost), json!({"name": name}))
+}
+
+fn line(line: &Line) -> Value {
+    json!({
+        "file": line.location.file,
+        "line": line.location.line,
+        "time_ns": line.time_ns,
+        "bytes": line.bytes(),
+        "coalescing": line.coalescing(),
+        "idle_lanes": line.idle_lanes(),
+    })
+}
+
+fn heap_array(array: &HeapArray) -> Value {
+    let HeapArray { names, location, calls, largest_request } = array;
+    json!({"names": names, "file": location.file, "line": location.line, "mallocs": calls, "bytes": largest_request})
 }
 
 /// A library call has no schedule that we know of.
@@ -62,7 +77,7 @@ fn schedule(schedule: Option<Schedule>) -> Value {
 }
 
 impl Report {
-    /// The same for every simulated run of a program: it holds no measured time, process id or date.
+    /// The same for every simulated run of a program, but for `host_ns`, and the functions that have nothing else.
     pub fn json(&self) -> Value {
         let totals = json!({
             "elapsed_ns": self.elapsed_ns,
@@ -71,6 +86,7 @@ impl Report {
             "setup_ns": self.setup_ns,
             "memory_peak_bytes": self.memory_peak_bytes,
         });
+        let routine = |site: &accscope_trace::Site| json!({"file": site.file, "line": site.line, "function": site.function, "loops": site.loops});
         let whole_variable = |whole: &Variable| {
             self.with_unknowns(merged(variable(whole), json!({"latency_ns": percentiles(&whole.latency)})))
         };
@@ -86,6 +102,8 @@ impl Report {
             "regions": Value::from_iter(self.regions.iter().map(|region| self.region_json(region))),
             "variables": Value::from_iter(self.variables.iter().map(whole_variable)),
             "functions": Value::from_iter(self.functions().into_iter().map(function)),
+            "lines": Value::from_iter(self.lines.iter().filter(|line| line.time_ns > 0).map(line)),
+            "routines": Value::from_iter(self.routines.iter().map(routine)),
             "findings": Value::from_iter(self.findings.iter().map(finding)),
             "suppressed": Value::from_iter(self.suppressed.iter().map(finding)),
         })
@@ -104,6 +122,7 @@ impl Report {
             "kernels": Value::from_iter(region.kernels.iter().map(|kernel| self.kernel_json(kernel))),
             "loops": site.loops,
             "implied": site.implied,
+            "scratch": Value::from_iter(region.scratch.iter().map(|(name, bytes)| json!({"name": name, "bytes": bytes}))),
             "variables": Value::from_iter(region.variables.iter().map(|part| self.with_unknowns(variable(part)))),
         });
         self.with_unknowns(merged(json!(region.counters), fields))
@@ -118,6 +137,9 @@ impl Report {
             "schedule": schedule(Some(kernel.schedule)),
             "bound": kernel.bound,
             "occupancy": kernel.occupancy,
+            "occupancy_limit": kernel.occupancy_limit,
+            "registers": Some(kernel.registers).filter(|&count| count > 0),
+            "heap_arrays": Value::from_iter(kernel.heap_arrays.iter().map(heap_array)),
             "device_mallocs": kernel.device_mallocs,
             "heap_peak_bytes": kernel.heap_peak_bytes,
             "scratch_peak_bytes": kernel.scratch_peak_bytes,

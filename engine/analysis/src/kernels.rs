@@ -16,6 +16,10 @@ pub struct Kernel {
     pub bound: Option<String>,
     /// The share of the device's threads that it keeps resident.
     pub occupancy: Option<f64>,
+    pub occupancy_limit: Option<String>,
+    /// For each thread: an estimate on the simulator, and 0 where it is not known.
+    pub registers: u32,
+    pub heap_arrays: Vec<crate::HeapArray>,
     pub detail: LaunchDetail,
     pub device_mallocs: u64,
     pub heap_failures: u64,
@@ -52,6 +56,8 @@ pub(crate) fn group(mut launches: Vec<(LaunchId, Launches)>, catalog: &Catalog, 
             kernels.push(Kernel {
                 bound: modelled.map(|time| time.bound.name().into()),
                 occupancy: modelled.map(|time| time.occupancy),
+                occupancy_limit: modelled.filter(|_| detail.work.is_some()).map(|time| time.occupancy_limit.into()),
+                registers: modelled.map_or(detail.registers, |time| time.registers),
                 name: detail.name.clone(),
                 line: detail.line,
                 schedule: detail.schedule,

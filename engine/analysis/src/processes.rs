@@ -30,6 +30,8 @@ impl Report {
             grow(&mut self.active_ns, other.active_ns);
             grow(&mut self.elapsed_ns, other.elapsed_ns);
             grow(&mut self.setup_ns, other.setup_ns);
+            grow(&mut self.host_ns, other.host_ns);
+            self.lines = crate::lines::merged(std::mem::take(&mut self.lines).into_iter().chain(other.lines));
         }
         self.events += other.events;
         self.memory_peak_bytes = self.memory_peak_bytes.max(other.memory_peak_bytes);
@@ -51,9 +53,10 @@ impl Report {
                     None => own.push(finding),
                 }
             }
-            own.sort_by_key(|finding| std::cmp::Reverse(finding.kind.severity()));
+            own.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         }
-        let untimed = |cost: CallCost| if is_timed { cost } else { CallCost { time_ns: 0, device_ns: 0, ..cost } };
+        let untimed =
+            |cost: CallCost| if is_timed { cost } else { CallCost { time_ns: 0, device_ns: 0, host_ns: 0, ..cost } };
         self.call_paths.extend(other.call_paths.into_iter().map(|path| CallPath { cost: untimed(path.cost), ..path }));
         for source in other.sources {
             self.sources.extend(self.source(&source.path).is_none().then_some(source));

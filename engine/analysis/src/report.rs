@@ -78,12 +78,14 @@ pub struct Region {
     pub kernels: Vec<Kernel>,
     /// Every variable that it named, moved or not, in order of first use.
     pub variables: Vec<Variable>,
+    /// The most scratch that each private array has taken, for all threads together.
+    pub scratch: Vec<(String, u64)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Variable {
     pub name: String,
-    /// The largest block that had this name.
+    /// The most that blocks of this name held at once.
     pub bytes: u64,
     pub h2d_bytes: u64,
     pub d2h_bytes: u64,
@@ -126,6 +128,8 @@ pub struct Report {
     pub active_ns: u64,
     /// Starting the device, loading kernels and the like.
     pub setup_ns: u64,
+    /// In the program's own host code, measured. On a GPU, only while the device had no work.
+    pub host_ns: u64,
     /// Device memory in blocks, without the heap.
     pub memory_peak_bytes: u64,
     pub totals: Counters,
@@ -133,6 +137,10 @@ pub struct Report {
     pub regions: Vec<Region>,
     /// The most bytes moved first.
     pub variables: Vec<Variable>,
+    /// The costliest on the device first.
+    pub lines: Vec<crate::Line>,
+    /// The device routines that ran, and have loops.
+    pub routines: Vec<Site>,
     /// None if the trace has no stacks.
     pub call_paths: Vec<CallPath>,
     /// Errors in the order that they happened, then warnings and notes by the time to be saved.
@@ -178,7 +186,9 @@ impl Report {
                 .chain(frames)
                 .chain([&mut finding.location.file])
         });
-        let in_regions = self.regions.iter_mut().map(|region| &mut region.site.file);
+        let sites = self.regions.iter_mut().map(|region| &mut region.site).chain(&mut self.routines);
+        let in_regions =
+            sites.map(|site| &mut site.file).chain(self.lines.iter_mut().map(|line| &mut line.location.file));
         for path in self.sources.iter_mut().map(|source| &mut source.path).chain(in_regions).chain(in_findings) {
             moved.get(path).into_iter().for_each(|new| path.clone_from(new));
         }
@@ -232,7 +242,7 @@ impl Report {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.kind.severity() == severity).count()
+        self.findings.iter().filter(|finding| finding.severity() == severity).count()
     }
 
     pub fn source(&self, path: &str) -> Option<&str> {

@@ -64,7 +64,7 @@ impl Bench {
         let host = start.elapsed();
         self.device.wait(QueueId::SYNC)?;
         let (total, mut completed) = (start.elapsed(), Vec::new());
-        self.device.take_completed(accscope_device::Haul::All, &mut completed);
+        self.device.take_completed(accscope_device::Collection::All, &mut completed);
         let device = completed.last().map_or(0, |(_, span)| span.duration());
         Ok(Timing { host: host.as_nanos() as f64, device: device as f64, total: total.as_nanos() as f64 })
     }

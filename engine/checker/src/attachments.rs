@@ -2,8 +2,8 @@
 
 use crate::Checker;
 use crate::bytes::Bytes;
-use crate::findings::step;
-use accscope_trace::{Finding, FindingKind, Location, NameId, SiteId};
+use accscope_findings::BadRead;
+use accscope_trace::{Finding, Location, NameId, SiteId};
 use std::collections::BTreeMap;
 
 const POINTER_BYTES: u64 = 8;
@@ -53,31 +53,14 @@ impl Checker {
         self.attachments.iter().find(is_stale).map(|(slot, _)| *slot)
     }
 
-    pub(crate) fn stale_attachment(&self, slot: u64, location: Location) -> Finding {
+    pub(crate) fn stale_attachment(&self, slot: u64, at: Location) -> Finding {
         let Attachment { name, site, .. } = self.attachments[&slot];
         let table = self
             .memory
             .mapping(slot)
             .filter(|it| it.variable.name == name && it.bytes > POINTER_BYTES && !it.variable.fortran);
-        let name = self.program.name(name);
-        let pointer = table.map_or(name.into(), |it| {
-            format!("{name}[{}]", ((slot - it.device) as i64 + it.variable.skipped_bytes) / POINTER_BYTES as i64)
-        });
-        Finding {
-            kind: FindingKind::StaleAttachment,
-            variable: name.into(),
-            message: format!(
-                "the host has changed the pointer `{pointer}`, but the device's still leads to the old target"
-            ),
-            steps: vec![
-                step(self.program.location(site), format!("`{pointer}` is attached here; the host then changes it")),
-                step(location.clone(), format!("the device follows the old `{pointer}`")),
-            ],
-            location,
-            help: format!(
-                "add `exit data detach({pointer})` and `enter data attach({pointer})` after the host changes it"
-            ),
-            ..Finding::default()
-        }
+        let index = table.map(|it| ((slot - it.device) as i64 + it.variable.skipped_bytes) / POINTER_BYTES as i64);
+        BadRead::StalePointer { name: self.program.name(name), index, attached_at: self.program.location(site), at }
+            .into()
     }
 }

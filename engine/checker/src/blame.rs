@@ -1,10 +1,11 @@
 //! Whose fault a race is: it is the program's only in a loop that the program called independent.
 
 use crate::Checker;
-use crate::findings::step;
+
 use crate::kernel::Parties;
 use accscope_abi::{Basis, Level, ParallelLoop};
-use accscope_trace::{Finding, FindingKind, Location, NameId};
+use accscope_findings::RaceCause;
+use accscope_trace::{Location, NameId};
 
 impl Checker {
     /// The running region reaches a device address through this variable.
@@ -13,7 +14,7 @@ impl Checker {
     }
 
     /// The loops of the running kernel that could have given the two accesses to different parties.
-    fn suspects(&self, race: &Finding, parties: Parties) -> Vec<&'static ParallelLoop> {
+    fn suspects(&self, accesses: &[Location], parties: Parties) -> Vec<&'static ParallelLoop> {
         let Some(plan) = self.program.site(self.now.site) else { return Vec::new() };
         let level = match parties {
             Parties::Gangs => Level::Gang,
@@ -25,7 +26,7 @@ impl Checker {
         // Any loop may have called the routine that holds another line.
         let is_in_region =
             |at: &&Location| at.file == plan.site.file && (plan.site.line + 1..=plan.site.end_line).contains(&at.line);
-        let lines = Vec::from_iter(race.steps.iter().map(|step| &step.location).filter(is_in_region));
+        let lines = Vec::from_iter(accesses.iter().filter(is_in_region));
         let is_suspect = |it: &&ParallelLoop| {
             it.levels.contains(&level)
                 && (start..end.unwrap_or(u32::MAX)).contains(&it.end_line)
@@ -44,34 +45,17 @@ impl Checker {
         Some((first, names.into_iter().find(|&name| name != first)?))
     }
 
-    pub(crate) fn blame(&self, mut race: Finding, parties: Parties, address: u64) -> Finding {
-        let suspects = self.suspects(&race, parties);
-        let Some(chosen) = suspects.iter().find(|it| it.basis == Basis::Analysis) else { return race };
-        let line = chosen.line;
-        if suspects.iter().any(|it| it.basis == Basis::Stated) {
-            return race;
-        }
-        let place = Location { line, ..self.program.location(self.now.site) };
-        if let Some((one, other)) = self.broken_promise(&chosen.promised_apart, address) {
-            let promise = if crate::program::is_fortran(&place.file) {
-                "Fortran does not let an argument that is assigned overlap another variable"
-            } else {
-                "`restrict` or `-Msafeptr` promises that they do not"
-            };
-            race.steps.insert(0, step(place, format!("this loop is parallel if `{one}` and `{other}` are apart")));
-            race.help =
-                format!("`{one}` and `{other}` overlap, but {promise}: keep them apart, or mark the loop `seq`");
-            return race;
-        }
-        race.steps.insert(0, step(place, "accscope took this loop's iterations to be independent"));
-        Finding {
-            kind: FindingKind::Unsupported,
-            message: format!("accscope was wrong to run the loop on line {line} in parallel: {}", race.message),
-            help: "this is accscope's fault, not the program's, and the results may be wrong; to go on, write it as a \
-                   loop with `loop seq` before it"
-                .into(),
-            ..race
-        }
+    /// `None` for a race in a loop that the program called independent.
+    pub(crate) fn blame(&self, accesses: &[Location], parties: Parties, address: u64) -> Option<RaceCause<'_>> {
+        let suspects = self.suspects(accesses, parties);
+        let chosen = suspects.iter().find(|it| it.basis == Basis::Analysis)?;
+        let the_loop = Location { line: chosen.line, ..self.program.location(self.now.site) };
+        suspects.iter().all(|it| it.basis != Basis::Stated).then(|| {
+            match self.broken_promise(&chosen.promised_apart, address) {
+                Some((one, other)) => RaceCause::BrokenPromise { the_loop, one, other },
+                None => RaceCause::OurChoice { the_loop },
+            }
+        })
     }
 }
 
@@ -93,11 +77,10 @@ fn a_race_in_a_loop_that_accscope_chose_is_accscopes_fault() {
             loops: nest.collect(),
             ..SitePlan::default()
         })));
-        let steps = [13, line].map(|line| step(Location { file: "a.c".into(), line }, "")).into();
-        let found = checker.blame(Finding { kind: FindingKind::Race, steps, ..Finding::default() }, parties, 0);
-        (found.kind.name(), found.help.contains("accscope's fault") && found.help.contains("`loop seq`"))
+        let accesses = [13, line].map(|line| Location { file: "a.c".into(), line });
+        matches!(checker.blame(&accesses, parties, 0), Some(RaceCause::OurChoice { .. }))
     };
-    let (ours, theirs) = (("unsupported", true), ("race", false));
+    let (ours, theirs) = (true, false);
     assert_eq!(verdict(&[Basis::Analysis], Parties::Gangs, 13), ours);
     assert_eq!(verdict(&[Basis::Confirmed, Basis::Analysis], Parties::Gangs, 13), ours);
     assert_eq!(verdict(&[Basis::Analysis], Parties::Gangs, 3), ours, "in a routine that it calls");

@@ -1,11 +1,7 @@
 //! Folds repeats of a finding, and hands out those that the trace should get.
 
-use accscope_trace::{Finding, FindingKind, Location, Step};
+use accscope_trace::{Finding, FindingKind, Location};
 use std::collections::BTreeMap;
-
-pub fn step(location: Location, text: impl Into<String>) -> Step {
-    Step { location, text: text.into() }
-}
 
 #[derive(Default)]
 pub struct Findings {

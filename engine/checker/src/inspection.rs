@@ -4,6 +4,7 @@ use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, by_page};
 use crate::kernel::Kind;
 use crate::order::{Side, Use};
+use accscope_findings::Actor;
 use accscope_trace::{NameId, QueueId};
 
 fn runs(set: &ByteSet) -> Vec<Bytes> {
@@ -53,14 +54,14 @@ impl Checker {
         if bytes.is_empty() {
             return;
         }
-        let (kind, doing, exactly) = (Kind::Write, "a kernel writes", Some(bytes.clone()));
+        let (kind, actor, exactly) = (Kind::Write, Actor::Kernel, Some(bytes.clone()));
         let lingers = self.now.queue != QueueId::SYNC;
-        self.queue_use(Side::Device, Use { extent: extent.clone(), exactly, kind, name, doing, line: None }, lingers);
+        self.queue_use(Side::Device, Use { extent: extent.clone(), exactly, kind, name, actor, line: None }, lingers);
         self.device_wrote(&bytes, [(extent, None)]);
     }
 
     pub fn kernel_read(&mut self, device: Bytes, name: NameId) {
-        self.use_range(Side::Device, device, Kind::Read, name, "a kernel reads");
+        self.use_range(Side::Device, device, Kind::Read, name, Actor::Kernel);
     }
 
     /// What work on other queues may still be writing when the running region starts.

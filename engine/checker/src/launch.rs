@@ -1,67 +1,21 @@
-//! What a finished launch means: its defects in words, and the bytes that it read and wrote.
+//! What a finished launch means: its defects in the user's terms, and the bytes that it read and wrote.
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes};
-use crate::findings::step;
 use crate::kernel::{Kind, LaunchWatch, Reach, Spot, Subject, Tally};
-use crate::naming::{Statement, root};
+use crate::naming::Statement;
 use crate::order::{Side, Use};
+use accscope_abi::root;
 use accscope_device::watch::InstructionId;
+use accscope_findings::{Actor, BadRead, Datum, Holder, Reader, UnsetSource};
 use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, Schedule};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Where unset bytes were read that were then copied to another variable.
-#[derive(Clone)]
-pub struct UnsetSource {
-    name: String,
-    made_at: Option<Location>,
-    copied_at: Location,
-    help: String,
-}
-
-impl UnsetSource {
-    /// Blames the variable that was never set, not the one that was read.
-    pub fn explain(&self, finding: &mut Finding, read: &str) {
-        let UnsetSource { name, made_at, copied_at, help } = self.clone();
-        finding.steps.extend(made_at.map(|line| step(line, format!("`{name}` gets a device copy, with no values"))));
-        finding.steps.push(step(copied_at, format!("unset bytes of `{name}` are copied to `{read}`")));
-        if name != read && !name.is_empty() {
-            finding.message += &format!("; it came from `{name}`");
-            (finding.variable, finding.help) = (name, help);
-        }
-    }
-}
-
 /// A spot in the user's terms.
 pub(crate) struct Named {
-    pub name: String,
-    /// In backquotes.
-    pub element: String,
-    pub section: String,
+    pub datum: Datum,
     pub is_scalar: bool,
-    /// It comes from `acc_malloc` or `cudaMalloc`, and has no host copy.
-    is_device_block: bool,
-    pub location: Location,
-    /// Where its device memory came from; `None` for private memory.
-    pub made_at: Option<Location>,
-}
-
-impl Named {
-    fn unset_help(&self) -> String {
-        let Named { name, section, .. } = self;
-        match self.made_at {
-            Some(_) if self.is_device_block => {
-                format!("set all of `{name}` first, in a kernel or with a copy; `cudaMemset` counts in bytes")
-            }
-            Some(_) => format!(
-                "give it values: use `copyin({section})` or `update device({section})`, or set it on the device first"
-            ),
-            None if name.is_empty() => "set it before it is used".into(),
-            None => {
-                format!("set `{name}` before it is used, or use `firstprivate({name})` to start from the host's values")
-            }
-        }
-    }
+    pub at: Location,
 }
 
 impl Checker {
@@ -132,14 +86,14 @@ impl Checker {
             let Reach { block, kind, place } = group[0].0;
             let extent =
                 group.iter().fold(group[0].1.clone(), |all, (_, one)| all.start.min(one.start)..all.end.max(one.end));
-            let (bytes, doing) = match kind {
-                Kind::Read => (&tally.footprint.read, "a kernel reads"),
-                Kind::Write => (&tally.footprint.written, "a kernel writes"),
-                Kind::Atomic => (&tally.footprint.atomic, "a kernel updates"),
+            let bytes = match kind {
+                Kind::Read => &tally.footprint.read,
+                Kind::Write => &tally.footprint.written,
+                Kind::Atomic => &tally.footprint.atomic,
             };
             let name = self.memory.mapping(extent.start).map_or(self.memory.blocks[&block].name, |m| m.variable.name);
             let (exactly, line) = (Some(bytes.within(extent.clone())), self.instructions.location(place));
-            self.queue_use(Side::Device, Use { extent, exactly, kind, name, doing, line }, lingers);
+            self.queue_use(Side::Device, Use { extent, exactly, kind, name, actor: Actor::Kernel, line }, lingers);
         }
     }
 
@@ -152,42 +106,35 @@ impl Checker {
         let (variable, start, bytes, site) = self.memory.describe(address, block_name);
         let name = self.program.name(variable.name);
         // Of a struct, the line may tell which member is meant. Those that are mapped themselves are pointers.
-        let is_own_member = |member: &String| root(member) == name && self.mapping_named(member).is_none();
+        let is_own_member = |member: &&str| root(member) == name && self.mapping_named(member).is_none();
         let members = variable
             .is_one_object(bytes)
             .then(|| Statement::at(&self.program, &location, self.now.site).members().filter(is_own_member).collect());
         let member = members.filter(|all: &BTreeSet<_>| all.len() == 1).and_then(|mut all| all.pop_first());
         let element = member.as_ref().map(|member| format!("`{member}`"));
-        Named {
+        let datum = Datum {
             name: name.into(),
             element: element.unwrap_or_else(|| variable.element(name, (address - start) as i64, bytes)),
-            section: member.unwrap_or_else(|| variable.section(name, bytes)),
-            is_scalar: variable.is_one_object(bytes),
-            is_device_block: self.memory.mapping(address).is_none(),
-            location,
-            made_at: Some(self.program.location(site)),
-        }
+            section: member.map_or_else(|| variable.section(name, bytes), String::from),
+            holder: if self.memory.mapping(address).is_some() { Holder::Mapping } else { Holder::DeviceBlock },
+            made_at: self.program.location(site),
+        };
+        Named { datum, is_scalar: variable.is_one_object(bytes), at: location }
     }
 
     fn name_spot(&self, spot: Spot, writes: bool) -> Named {
-        let location = self.line_of(Some(spot.place));
+        let at = self.line_of(Some(spot.place));
         let name = match spot.subject {
-            Subject::Data(name) => return self.name_data(name, spot.address, location),
-            Subject::Scratch(name) => self.program.name(name).into(),
+            Subject::Data(name) => return self.name_data(name, spot.address, at),
+            Subject::Scratch(name) => self.program.name(name),
             Subject::Unnamed => {
-                Statement::at(&self.program, &location, self.now.site).private_variable(writes).unwrap_or_default()
+                Statement::at(&self.program, &at, self.now.site).private_variable(writes).unwrap_or_default()
             }
         };
         let element = if name.is_empty() { "a private variable".into() } else { format!("the private `{name}`") };
-        Named {
-            section: name.clone(),
-            name,
-            element,
-            is_scalar: false,
-            is_device_block: false,
-            location,
-            made_at: None,
-        }
+        let made_at = self.program.location(self.now.site);
+        let datum = Datum { name: name.into(), element, section: name.into(), holder: Holder::Private, made_at };
+        Named { datum, is_scalar: false, at }
     }
 
     fn copied_from(&self, address: u64) -> Option<&UnsetSource> {
@@ -196,13 +143,8 @@ impl Checker {
 
     fn unset_source(&self, spot: Spot) -> UnsetSource {
         self.copied_from(spot.address).cloned().unwrap_or_else(|| {
-            let named = self.name_spot(spot, false);
-            UnsetSource {
-                help: named.unset_help(),
-                name: named.name,
-                made_at: named.made_at,
-                copied_at: named.location,
-            }
+            let Named { datum, at, .. } = self.name_spot(spot, false);
+            UnsetSource { datum, copied_at: at }
         })
     }
 
@@ -211,22 +153,28 @@ impl Checker {
         let mut findings = Vec::new();
         for (&(kind, subject, place), &(address, rival)) in &tally.defects {
             let named = self.name_spot(Spot { subject, place, address }, rival.is_some());
-            findings.push(match (kind, rival) {
-                (_, Some(rival)) => (Some(rival.parties), self.blame(self.race(named, rival), rival.parties, address)),
-                (FindingKind::UninitializedRead, _) => (None, self.unset_read(named, address, "the device")),
+            let (parties, finding) = match (kind, rival) {
+                (_, Some(rival)) => (Some(rival.parties), self.race(named, rival, address)),
+                (FindingKind::UninitializedRead, _) => (None, self.unset_read(named, address, Reader::Kernel)),
                 _ if self.memory.holds_pointer(address) => continue,
-                _ => (None, self.stale_read(named, address, "the device")),
-            });
+                _ => (None, self.stale_read(named, address, Reader::Kernel)),
+            };
+            let is_unkept = self.memory.block(address).is_some_and(|block| block.bytes > self.largest_kept());
+            findings.push((parties, finding, rival.is_some() && matches!(subject, Subject::Data(_)) && is_unkept));
         }
         // What a race of accscope's own making leaves unset is no fault of the program's either.
-        if findings.iter().any(|(_, finding)| finding.kind == FindingKind::Unsupported) {
-            findings.retain(|(_, finding)| finding.kind != FindingKind::UninitializedRead);
+        if findings.iter().any(|(_, finding, _)| finding.kind == FindingKind::Unsupported) {
+            findings.retain(|(_, finding, _)| finding.kind != FindingKind::UninitializedRead);
         }
-        findings.sort_by_cached_key(|(parties, f)| {
+        findings.sort_by_cached_key(|(parties, f, _)| {
             (f.kind, f.variable.clone(), *parties, f.location.clone(), f.message.clone())
         });
-        findings.dedup_by(|(_, a), (_, b)| (a.kind, &a.variable) == (b.kind, &b.variable));
-        findings.into_iter().for_each(|(_, finding)| self.report(finding));
+        findings.dedup_by(|(_, a, _), (_, b, _)| (a.kind, &a.variable) == (b.kind, &b.variable));
+        let mut undecided = Vec::new();
+        for (_, finding, is_undecided) in findings {
+            if is_undecided { undecided.push(finding) } else { self.report(finding) }
+        }
+        self.settle_idle_stores(tally.has_idle_stores, undecided);
     }
 
     pub(crate) fn check_library_read(&mut self, routine: &str, name: NameId, bytes: &ByteSet) {
@@ -234,67 +182,22 @@ impl Checker {
         for (page, _) in bytes.pages() {
             self.memory.host_newer(page).inspect(|newer| host_newer.insert_page(page, newer));
         }
-        let (reader, location) = (format!("`{routine}`"), self.program.location(self.now.site));
+        let (reader, location) = (Reader::Library(routine), self.program.location(self.now.site));
         if let Some(address) = bytes.intersection(&self.memory.unset).first() {
-            self.report(self.unset_read(self.name_data(name, address, location), address, &reader));
+            self.report(self.unset_read(self.name_data(name, address, location), address, reader));
         } else if let Some(address) = bytes.intersection(&host_newer).first() {
-            self.report(self.stale_read(self.name_data(name, address, location), address, &reader));
+            self.report(self.stale_read(self.name_data(name, address, location), address, reader));
         }
     }
 
-    fn unset_read(&self, named: Named, address: u64, reader: &str) -> Finding {
-        let Named { name, element, location, made_at, .. } = &named;
-        let mut finding = Finding {
-            kind: FindingKind::UninitializedRead,
-            variable: name.clone(),
-            location: location.clone(),
-            message: format!("{reader} uses {element}, which was never set"),
-            help: named.unset_help(),
-            ..Finding::default()
-        };
-        match (made_at, self.copied_from(address)) {
-            (Some(_), Some(source)) => source.explain(&mut finding, name),
-            (Some(line), None) => {
-                finding.steps.push(step(line.clone(), format!("`{name}` gets a device copy, with no values")))
-            }
-            (None, _) => finding
-                .steps
-                .push(step(self.program.location(self.now.site), "each private copy starts with no values")),
-        }
-        finding.steps.push(step(location.clone(), format!("{reader} uses {element}")));
-        finding
+    fn unset_read(&self, Named { datum, at, .. }: Named, address: u64, reader: Reader) -> Finding {
+        BadRead::UnsetOnDevice { datum, reader, at, source: self.copied_from(address).cloned() }.into()
     }
 
-    fn stale_read(&self, named: Named, address: u64, reader: &str) -> Finding {
-        let Named { name, element, section, location, made_at, .. } = named;
-        let copied = self.memory.mapping(address).and_then(|mapping| mapping.last_transfer);
-        let changed = self
-            .memory
-            .mapping(address)
-            .and_then(|it| it.host_writes.line.clone())
-            .map(|it| step(it, "the host writes its own copy"));
-        let first = match copied {
-            Some(site) => {
-                step(self.program.location(site), format!("`{name}` is last copied here; the host then changes it"))
-            }
-            None => {
-                step(made_at.unwrap_or_default(), format!("`{name}` gets a device copy; the host then changes its own"))
-            }
-        };
-        Finding {
-            kind: FindingKind::StaleDeviceRead,
-            message: format!("{reader} reads {element}, which the host has changed since it was copied"),
-            steps: [first]
-                .into_iter()
-                .chain(changed)
-                .chain([step(location.clone(), format!("{reader} reads the old {element}"))])
-                .collect(),
-            help: format!(
-                "add `update device({section})` after the host changes it; `copyin` does not copy data that is present"
-            ),
-            variable: name,
-            location,
-            ..Finding::default()
-        }
+    fn stale_read(&self, Named { datum, at, .. }: Named, address: u64, reader: Reader) -> Finding {
+        let mapping = self.memory.mapping(address);
+        let copied_at = mapping.and_then(|it| it.last_transfer).map(|site| self.program.location(site));
+        let host_write = mapping.and_then(|it| it.host_writes.line.clone());
+        BadRead::StaleOnDevice { datum, reader, at, copied_at, host_write }.into()
     }
 }

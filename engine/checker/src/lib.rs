@@ -7,6 +7,7 @@
 //! | Module | Finds |
 //! |---|---|
 //! | `kernel`, `launch`, `race`, `blame` | races and whose fault they are, and device reads of unset or stale bytes |
+//! | `idle_stores` | whether the stores of a race change anything |
 //! | `host` | host reads of stale or unset bytes, and writes that go unused |
 //! | `attachments` | device pointers that the host has left behind |
 //! | `order` | missing waits |
@@ -22,6 +23,7 @@ mod element_clause;
 mod fault;
 mod findings;
 mod host;
+mod idle_stores;
 mod inspection;
 #[expect(unsafe_code)]
 mod kernel;
@@ -46,7 +48,7 @@ pub use program::Program;
 pub use transfer::Extent;
 pub use variable::Variable;
 
-use accscope_trace::{Finding, NameId, QueueId, SiteId};
+use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, SiteId};
 use bytes::ByteSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
@@ -66,6 +68,8 @@ pub struct Checker {
     pub now: Moment,
     /// Which of its site's kernels runs.
     pub kernel: usize,
+    /// The program has left the number of its gangs open.
+    pub has_any_gangs: bool,
     findings: findings::Findings,
     memory: memory::Memory,
     instructions: kernel::Instructions,
@@ -74,7 +78,8 @@ pub struct Checker {
     waste: waste::Waste,
     attachments: attachments::Attachments,
     /// By block.
-    unset_sources: FxHashMap<u64, launch::UnsetSource>,
+    unset_sources: FxHashMap<u64, accscope_findings::UnsetSource>,
+    idle_stores: idle_stores::IdleStores,
     heap_blocks: lifetime::HeapBlocks,
     freed_while_mapped: FxHashSet<u64>,
     /// For each variable, the host address that it last took to the device, and the region that passed it.
@@ -96,8 +101,11 @@ pub struct Checker {
 }
 
 impl Checker {
-    fn report(&mut self, finding: Finding) {
-        let Moment { site, event, .. } = self.now;
+    fn report(&mut self, finding: impl Into<Finding>) {
+        self.report_at(self.now, finding.into());
+    }
+
+    fn report_at(&mut self, Moment { site, event, .. }: Moment, finding: Finding) {
         self.findings.add(Finding { site: finding.site.or(Some(site)), event, count: finding.count.max(1), ..finding });
     }
 
@@ -106,17 +114,22 @@ impl Checker {
         self.findings.take_due().into_iter().map(|finding| self.sharpen(finding)).collect()
     }
 
-    /// Moves each place from a statement's first line to the one that mentions the variable.
+    /// Moves each place from a statement's first line to where the variable stands.
     fn sharpen(&self, mut finding: Finding) -> Finding {
-        for at in finding.steps.iter_mut().map(|step| &mut step.location).chain([&mut finding.location]) {
-            at.line += naming::Statement::at(&self.program, at, self.now.site).lines_to(&finding.variable);
-        }
+        let writes = matches!(finding.kind, FindingKind::Race | FindingKind::UnusedHostWrite);
+        let place = |at: &Location| {
+            let statement = naming::Statement::at(&self.program, at, self.now.site);
+            statement.mention(&finding.variable, writes).map_or((at.line, 0), |it| (it.line, it.column))
+        };
+        finding.steps.iter_mut().for_each(|step| step.location.line = place(&step.location).0);
+        (finding.location.line, finding.column) = place(&finding.location);
         finding
     }
 
     /// The program has ended. `left` is `None` if it was stopped; else it gives the device address of each mapping and
     /// block that it should have ended.
     pub fn finish(&mut self, left: Option<&[u64]>) {
+        self.report_held_races(None);
         self.settle_waste(left.is_some());
         left.inspect(|left| self.report_leaks(left));
         self.findings.make_all_due();

@@ -2,18 +2,19 @@
 
 use crate::Checker;
 use crate::bytes::Bytes;
-use crate::findings::step;
+
 use crate::host::{HostStack, Mark, shadow};
 use crate::kernel::{Kind, Tally};
 use crate::memory::{Block, Mapping};
-use crate::naming::Statement;
-use crate::order::{Side, Touch};
+
+use crate::order::Side;
 use crate::variable::Variable;
-use accscope_trace::{Finding, FindingKind, Location, NameId, Purpose, SiteId, units};
+use accscope_findings::{Actor, BadMapping, Leak, Leaked};
+use accscope_trace::{Finding, Location, NameId, Purpose, SiteId};
 use std::collections::BTreeMap;
 
-/// Blocks of the device heap that outlived the gang that made them: the size, line and region of each.
-pub type HeapBlocks = BTreeMap<u64, (u64, Location, SiteId)>;
+/// Blocks of the device heap that outlived the gang that made them: the size, array, line and region of each.
+pub type HeapBlocks = BTreeMap<u64, (u64, (&'static str, Location), SiteId)>;
 
 impl Checker {
     /// `storage` is where the simulator keeps it.
@@ -52,7 +53,7 @@ impl Checker {
         if matches!(block.purpose, Purpose::Mapping | Purpose::Explicit) {
             // Whatever follows one missing wait would only repeat it.
             if !self.order.has_lost_a_wait {
-                self.use_range(Side::Device, block.range(), Kind::Write, block.name, "the runtime frees");
+                self.use_range(Side::Device, block.range(), Kind::Write, block.name, Actor::RuntimeFree);
             }
             self.order.forget(block.range());
             self.upload_is_lost(block.range());
@@ -107,36 +108,20 @@ impl Checker {
     /// Returns whether the clause stays inside its host array, as far as can be told. `whole` is that array, where the
     /// front end knows it, and `written` is the clause's text.
     pub fn check_clause(&mut self, host: &Bytes, variable: &Variable, whole: Option<Bytes>, written: &str) -> bool {
-        let (excess, side) = match whole {
-            Some(whole) if host.start < whole.start => (whole.start - host.start, "before the start"),
-            Some(whole) if host.end > whole.end => (host.end - whole.end, "past the end"),
+        let (excess, is_before) = match whole {
+            Some(whole) if host.start < whole.start => (whole.start - host.start, true),
+            Some(whole) if host.end > whole.end => (host.end - whole.end, false),
             // A dummy array's declaration may itself claim too much.
             _ => match shadow::block_end_inside(host.clone()) {
-                Some(end) => (host.end - end, "past the end"),
+                Some(end) => (host.end - end, false),
                 None => return true,
             },
         };
-        let (name, location) = (self.program.name(variable.name), self.program.location(self.now.site));
+        let (name, bytes) = (self.program.name(variable.name), host.end - host.start);
         let written = if written.is_empty() { name } else { written };
-        let excess = match u64::from(variable.element_bytes) {
-            size @ 1.. if excess == size => "1 element".into(),
-            size @ 1.. if excess.is_multiple_of(size) => format!("{} elements", units::count(excess / size)),
-            _ => units::bytes(excess),
-        };
-        let rule = if variable.fortran {
-            "a section is `(first:last)`"
-        } else {
-            "a section is `[start:length]`, counted in elements"
-        };
-        self.report(Finding {
-            kind: FindingKind::OutOfBounds,
-            variable: name.into(),
-            message: format!("`{written}` reaches {excess} {side} of the host array"),
-            steps: vec![step(location.clone(), format!("{} are mapped here", units::bytes(host.end - host.start)))],
-            location,
-            help: format!("name no more of `{name}` than was allocated: {rule}"),
-            ..Finding::default()
-        });
+        let (element_bytes, is_fortran) = (variable.element_bytes.into(), variable.fortran);
+        let beyond = BadMapping::BeyondArray { written, bytes, excess, is_before, element_bytes, is_fortran };
+        self.report(beyond.of(name, &self.program.location(self.now.site)));
         false
     }
 
@@ -157,7 +142,7 @@ impl Checker {
 
     /// The program is about to free these bytes. `is_declared`: a `declare` directive ends their mapping with them.
     pub fn host_free(&mut self, host: Bytes, is_declared: bool, stack: HostStack) {
-        self.check_host_against_queues(host.clone(), Touch::Frees, stack);
+        self.check_host_against_queues(host.clone(), Actor::HostFree, Kind::Write, stack);
         self.download_is_lost(host.clone(), None);
         self.unmark(host.clone());
         [Mark::Arriving, Mark::Leaving].into_iter().for_each(|mark| self.marks.remove(mark, host.clone()));
@@ -170,28 +155,11 @@ impl Checker {
                 continue;
             }
             self.freed_while_mapped.insert(device);
-            let (name, mapped) = (self.program.name(mapping.variable.name), self.program.location(mapping.site));
-            let location = self.lines.locate(stack, &self.program).unwrap_or(mapped.clone());
-            let section = mapping.variable.section(name, mapping.bytes);
-            let finding = Finding {
-                kind: FindingKind::Leak,
-                variable: name.into(),
-                message: format!(
-                    "`{name}` ({}) is freed on the host while it is still mapped",
-                    units::bytes(mapping.bytes)
-                ),
-                steps: vec![
-                    step(mapped, format!("`{name}` is mapped here")),
-                    step(location.clone(), "its host memory is freed"),
-                ],
-                location,
-                help: format!(
-                    "put `exit data delete({section})` before it is freed; else a later array at that address counts as present"
-                ),
-                site: Some(mapping.site),
-                ..Finding::default()
-            };
-            self.report(finding);
+            let (name, bytes, site) = (self.program.name(mapping.variable.name), mapping.bytes, mapping.site);
+            let at = self.program.location(site);
+            let freed_at = self.lines.locate(stack, &self.program).unwrap_or(at.clone());
+            let what = Leaked::FreedOnHost { section: mapping.variable.section(name, bytes), freed_at };
+            self.report(Finding { site: Some(site), ..Leak { what, name: name.into(), bytes, at }.into() });
         }
     }
 
@@ -201,24 +169,14 @@ impl Checker {
         mapping.host_is_readable = false;
         let (host, site, name, size) = (mapping.on_host(), mapping.site, mapping.variable.name, mapping.bytes);
         self.unmark(host);
-        let (name, location) = (self.program.name(name), self.program.location(site));
-        self.report(Finding {
-            kind: FindingKind::Leak,
-            variable: name.into(),
-            message: format!("`{name}` ({}) is still mapped when its procedure returns", units::bytes(size)),
-            steps: vec![step(location.clone(), "it is mapped here")],
-            location,
-            help: format!("add `exit data delete({name})` after its last use"),
-            site: Some(site),
-            ..Finding::default()
-        });
+        let (name, at) = (self.program.name(name).into(), self.program.location(site));
+        self.report(Finding { site: Some(site), ..Leak { what: Leaked::Local, name, bytes: size, at }.into() });
     }
 
     pub(crate) fn note_heap_blocks(&mut self, tally: &Tally) {
         let mut lines = BTreeMap::new();
         for &(address, bytes, call) in &tally.heap_kept {
-            let line =
-                lines.entry(call).or_insert_with(|| self.program.allocation_line(self.line_of(call), self.now.site));
+            let line = lines.entry(call).or_insert_with(|| self.program.allocation(self.line_of(call)));
             self.heap_blocks.insert(address, (bytes, line.clone(), self.now.site));
         }
         tally.heap_freed.iter().for_each(|address| _ = self.heap_blocks.remove(address));
@@ -226,7 +184,7 @@ impl Checker {
 
     /// `left` gives the device address of each mapping and block that the program should have ended.
     pub(crate) fn report_leaks(&mut self, left: &[u64]) {
-        let mut totals: BTreeMap<(Location, SiteId, NameId, Leaked), (u64, u64)> = BTreeMap::new();
+        let mut totals: BTreeMap<(Location, SiteId, String, Leaked), (u64, u64)> = BTreeMap::new();
         let mut add =
             |key, bytes| totals.entry(key).and_modify(|sum| *sum = (sum.0 + 1, sum.1 + bytes)).or_insert((1, bytes)).0;
         for block in left
@@ -235,49 +193,16 @@ impl Checker {
             .filter_map(|&address| self.memory.block(address))
         {
             let how = if block.purpose == Purpose::Mapping { Leaked::Mapping } else { Leaked::Block };
-            add((self.program.location(block.site), block.site, block.name, how), block.bytes);
+            add(
+                (self.program.location(block.site), block.site, self.program.name(block.name).into(), how),
+                block.bytes,
+            );
         }
-        for (bytes, location, site) in self.heap_blocks.values() {
-            add((location.clone(), *site, NameId::default(), Leaked::HeapBlock), *bytes);
+        for (bytes, (name, at), site) in self.heap_blocks.values() {
+            add((at.clone(), *site, name.to_string(), Leaked::HeapBlock), *bytes);
         }
-        for ((location, site, name, how), (count, bytes)) in totals {
-            let name = match how {
-                Leaked::HeapBlock => {
-                    Statement::at(&self.program, &location, site).allocated_array().unwrap_or_default()
-                }
-                _ => self.program.name(name).to_owned(),
-            };
-            let (problem, here, help) = match how {
-                Leaked::Mapping => {
-                    ("is still mapped at exit", "mapped", format!("add `exit data delete({name})` after its last use"))
-                }
-                Leaked::Block => {
-                    ("is never freed", "allocated", "free it with `acc_free` or `cudaFree` after its last use".into())
-                }
-                Leaked::HeapBlock => {
-                    ("is never freed", "allocated on the device heap", "free it before the iteration ends".into())
-                }
-            };
-            let subject =
-                if name.is_empty() || name.starts_with('(') { "device memory".into() } else { format!("`{name}`") };
-            self.report(Finding {
-                kind: FindingKind::Leak,
-                message: format!("{subject} ({}) {problem}", units::bytes(bytes)),
-                steps: vec![step(location.clone(), format!("it is {here} here"))],
-                variable: name,
-                location,
-                help,
-                site: Some(site),
-                count,
-                ..Finding::default()
-            });
+        for ((at, site, name, what), (count, bytes)) in totals {
+            self.report(Finding { site: Some(site), count, ..Leak { what, name, bytes, at }.into() });
         }
     }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Leaked {
-    Mapping,
-    Block,
-    HeapBlock,
 }

@@ -8,11 +8,12 @@
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, overlap};
 use crate::clock::Clock;
-use crate::findings::step;
+
 use crate::host::{HostStack, Mark};
 use crate::kernel::Kind;
 use accscope_abi::Directive;
-use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, SiteId};
+use accscope_findings::{Actor, MissingWait, Operation, Waiter};
+use accscope_trace::{Finding, Location, NameId, QueueId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -25,8 +26,7 @@ pub struct Use {
     pub exactly: Option<ByteSet>,
     pub kind: Kind,
     pub name: NameId,
-    /// As in "a kernel writes".
-    pub doing: &'static str,
+    pub actor: Actor,
     pub line: Option<Arc<Location>>,
 }
 
@@ -83,13 +83,6 @@ impl InFlight {
 pub enum Side {
     Device,
     Host,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Touch {
-    Reads,
-    Writes,
-    Frees,
 }
 
 #[derive(Default)]
@@ -183,9 +176,9 @@ impl Checker {
             let rivals = nearby.filter(|earlier| !order.precedes(earlier.queue, earlier.time, queue));
             let conflicts = rivals.filter_map(|earlier| Some((earlier, earlier.what.first_conflict(&what)?)));
             if let Some((earlier, address)) = conflicts.max_by_key(|(earlier, _)| (earlier.what.kind, earlier.time)) {
-                let location = self.program.location(self.now.site);
-                let finding = self.missing_wait(earlier, side, address, what.doing, location, Some(queue));
-                self.report(finding);
+                let (queue, at) = (self.program.queue(queue), self.program.location(self.now.site));
+                let later = Operation { actor: what.actor, kind: what.kind, queue, at };
+                self.report(self.missing_wait(earlier, side, address, later));
                 self.order.has_lost_a_wait = true;
             }
         }
@@ -201,81 +194,46 @@ impl Checker {
     }
 
     /// Returns whether the host touches bytes that a transfer is still moving.
-    pub(crate) fn check_host_against_queues(&mut self, bytes: Bytes, touch: Touch, stack: HostStack) -> bool {
+    pub(crate) fn check_host_against_queues(
+        &mut self,
+        bytes: Bytes,
+        actor: Actor,
+        touch: Kind,
+        stack: HostStack,
+    ) -> bool {
         let arriving = self.marks[Mark::Arriving].first_in(bytes.clone()).map(|address| (address, Kind::Write));
         let leaving = || self.marks[Mark::Leaving].first_in(bytes.clone()).map(|address| (address, Kind::Read));
-        let Some((address, kind)) = arriving.or_else(|| leaving().filter(|_| touch != Touch::Reads)) else {
+        let Some((address, kind)) = arriving.or_else(|| leaving().filter(|_| touch != Kind::Read)) else {
             return false;
         };
         let moves = |queued: &&Queued| queued.what.kind == kind && queued.what.extent.contains(&address);
         let Some(earlier) = self.order.host.near(&bytes).find(moves).cloned() else { return false };
         self.marks.remove(host_mark(kind), earlier.what.extent.clone());
-        let location = self.lines.locate(stack, &self.program).unwrap_or_else(|| self.program.location(earlier.site));
-        let doing = ["the host reads", "the host writes", "the host frees"][touch as usize];
-        let finding = self.missing_wait(&earlier, Side::Host, address, doing, location, None);
+        let at = self.lines.locate(stack, &self.program).unwrap_or_else(|| self.program.location(earlier.site));
+        let finding =
+            self.missing_wait(&earlier, Side::Host, address, Operation { actor, kind: touch, queue: None, at });
         self.report(Finding { site: Some(earlier.site), ..finding });
         true
     }
 
-    fn missing_wait(
-        &self,
-        earlier: &Queued,
-        side: Side,
-        address: u64,
-        doing: &str,
-        location: Location,
-        on: Option<QueueId>,
-    ) -> Finding {
-        let (program, queue) = (&self.program, self.program.queue(earlier.queue));
+    fn missing_wait(&self, earlier: &Queued, side: Side, address: u64, later: Operation) -> Finding {
+        let (program, Use { actor, kind, name, line, .. }) = (&self.program, &earlier.what);
         let mapped = match side {
             Side::Device => self.memory.mapping(address).map(|mapping| (mapping, address - mapping.device)),
             Side::Host => self.memory.mappings_of_host(address..address + 1).next().map(|m| (m, address - m.host)),
         };
-        let name = program.name(earlier.what.name);
+        let name = program.name(*name);
         let element =
             mapped.map_or(format!("`{name}`"), |(m, offset)| m.variable.element(name, offset as i64, m.bytes));
-        let place =
-            on.filter(|&on| on != QueueId::SYNC).map(|on| format!(" on {}", program.queue(on))).unwrap_or_default();
-        let (first, first_line) = (earlier.what.doing, earlier.what.line.as_deref().cloned());
-        let wait = match queue.trim_matches('`').strip_prefix("async") {
-            Some(number) => format!("wait{number}"),
-            None => String::new(),
+        let waiter = match program.site(self.now.site).map(|plan| plan.directive) {
+            _ if matches!(later.actor, Actor::Host | Actor::HostFree) => Waiter::HostCode,
+            Some(Directive::Data) => Waiter::DataRegion,
+            Some(Directive::HostData) => Waiter::HostDataRegion,
+            Some(Directive::Call) => Waiter::Call,
+            _ => Waiter::Directive,
         };
-        let directive = program.site(self.now.site).map(|plan| plan.directive);
-        let is_leaving = !doing.starts_with("an upload");
-        let help = match (wait.is_empty(), on.is_some()) {
-            (true, _) if earlier.queue == QueueId::SYNC => {
-                "call `cudaDeviceSynchronize` first, or put both on one stream".into()
-            }
-            (true, _) => "call `cudaStreamSynchronize` first, or share one stream with `acc_get_cuda_stream`".into(),
-            (false, true) if directive == Some(Directive::Data) && is_leaving => {
-                format!("add a `{wait}` directive before the end of this `data` region")
-            }
-            (false, true) if directive == Some(Directive::HostData) => {
-                format!("add a `{wait}` directive before this region")
-            }
-            (false, true) if directive == Some(Directive::Call) => format!(
-                "add a `{wait}` directive before this call, or put the call on that queue; `acc_get_cuda_stream` gives its stream"
-            ),
-            (false, true) => {
-                format!("add `{wait}` before this directive or as a clause of it, or use one queue for both")
-            }
-            (false, false) => format!("add a `{wait}` directive before the host touches `{name}`"),
-        };
-        Finding {
-            kind: FindingKind::MissingWait,
-            variable: name.into(),
-            message: format!("{doing} {element}{place} while {first} it on {queue}, with no wait between them"),
-            steps: vec![
-                step(
-                    first_line.unwrap_or_else(|| program.location(earlier.site)),
-                    format!("{first} `{name}` on {queue}"),
-                ),
-                step(location.clone(), format!("{doing} {element}{place}, and nothing waits for that")),
-            ],
-            location,
-            help,
-            ..Finding::default()
-        }
+        let at = line.as_deref().cloned().unwrap_or_else(|| program.location(earlier.site));
+        let earlier = Operation { actor: *actor, kind: *kind, queue: program.queue(earlier.queue), at };
+        MissingWait { name, element, earlier, later, waiter }.into()
     }
 }

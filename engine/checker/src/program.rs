@@ -1,6 +1,6 @@
 //! The program's names, sites and source, as findings need them.
 
-use accscope_abi::{Atomic, SitePlan, Unit};
+use accscope_abi::{Atomic, FileNames, SitePlan, Unit};
 use accscope_trace::{Location, NameId, QueueId, SiteId, SourceFile};
 use std::path::Path;
 
@@ -12,25 +12,13 @@ pub struct Program {
     /// From queue 1 on.
     pub queues: Vec<String>,
     pub sources: Vec<&'static SourceFile>,
-    atomics: Vec<&'static Atomic>,
-}
-
-/// The text after `acc`, in lower case, if the line is a directive.
-pub(crate) fn directive(line: &str) -> Option<String> {
-    let line = line.trim_start().to_ascii_lowercase();
-    let after = |marker: &str| line.split_once(marker).map(|(_, rest)| rest);
-    let pragma = line
-        .strip_prefix('#')
-        .and_then(|rest| rest.trim_start().strip_prefix("pragma")?.trim_start().strip_prefix("acc"));
-    let sentinel =
-        line.get(1..).filter(|_| line.starts_with(['!', 'c', '*'])).and_then(|rest| rest.strip_prefix("$acc"));
-    pragma.or(sentinel).or_else(|| after("_pragma(\"acc")).map(|rest| rest.trim().to_owned())
+    units: Vec<&'static Unit>,
 }
 
 impl Program {
     pub fn add_unit(&mut self, unit: &'static Unit) {
         self.sources.extend(&unit.sources);
-        self.atomics.extend(&unit.atomics);
+        self.units.push(unit);
     }
 
     pub(crate) fn name(&self, id: NameId) -> &str {
@@ -45,10 +33,9 @@ impl Program {
         self.site(id).map(|plan| plan.site.location()).unwrap_or_default()
     }
 
-    /// `async(2)`, or a stream's name, in backquotes.
-    pub(crate) fn queue(&self, id: QueueId) -> String {
-        let name = usize::from(id.0).checked_sub(1).and_then(|index| self.queues.get(index));
-        name.map_or("the synchronous queue".into(), |name| format!("`{name}`"))
+    /// `async(2)`, or a stream's name. The synchronous queue has none.
+    pub(crate) fn queue(&self, id: QueueId) -> Option<&str> {
+        self.queues.get(usize::from(id.0).checked_sub(1)?).map(String::as_str)
     }
 
     /// Line tables spell a path in their own way, so the source that shares the longest ending with it is taken.
@@ -66,47 +53,22 @@ impl Program {
         Some(Location { file: source.path.clone(), line: location.line })
     }
 
-    pub(crate) fn lines(&self, file: &str) -> Vec<&'static str> {
-        self.source(file).map(|source| source.text.lines().collect()).unwrap_or_default()
+    /// A header may be in several units, each with other parts of it in its device code.
+    pub(crate) fn names_in(&self, file: &str) -> impl Iterator<Item = &'static FileNames> {
+        self.units.iter().filter_map(move |unit| unit.names.get(file))
     }
 
-    /// The `malloc` behind `new` lies in a header, and so is placed on its region's directive.
-    pub(crate) fn allocation_line(&self, location: Location, region: SiteId) -> Location {
-        let Some(site) = self.site(region).map(|plan| &plan.site).filter(|site| site.location() == location) else {
-            return location;
-        };
-        let allocates = |line: &&str| crate::naming::mentions(line, false).iter().any(|word| word.name == "new");
-        let lines = self.lines(&site.file);
-        let line =
-            (site.line..=site.end_line).find(|&line| lines.get((line as usize).wrapping_sub(1)).is_some_and(allocates));
-        Location { line: line.unwrap_or(location.line), ..location }
+    /// The array that a line takes from the device heap, if that is known, and where it is written.
+    pub(crate) fn allocation(&self, at: Location) -> (&'static str, Location) {
+        let found = self.names_in(&at.file).find_map(|names| names.allocated_at(at.line).next());
+        match found {
+            Some(it) if !at.is_fortran() => (&it.name, Location { line: *it.lines.end(), ..at }),
+            found => (found.map_or("", |it| &it.name), at),
+        }
     }
 
     /// The `atomic` directive that governs a line.
-    pub(crate) fn atomic_directive(&self, location: &Location) -> Option<&'static Atomic> {
-        const LONGEST_CONSTRUCT: u32 = 12;
-        let is_above = |atomic: &&Atomic| {
-            location.line.checked_sub(atomic.location.line).is_some_and(|distance| distance <= LONGEST_CONSTRUCT)
-                && self.source(&atomic.location.file).is_some_and(|source| source.path == location.file)
-        };
-        let atomic = self.atomics.iter().copied().filter(is_above).max_by_key(|atomic| atomic.location.line)?;
-        let lines = self.lines(&location.file);
-        let ends_statement = |line: &&&str| match line.trim() {
-            line if line.is_empty() || line.starts_with(['#', '!', '/']) => false,
-            line if is_fortran(&location.file) => !line.contains('&'),
-            line => line.contains(';'),
-        };
-        // The directive's own line counts only where a macro holds both it and its statement.
-        let own_line =
-            usize::from(lines.get(atomic.location.line as usize - 1).is_some_and(|line| directive(line).is_some()));
-        let between = lines.iter().take(location.line as usize - 1).skip(atomic.location.line as usize - 1 + own_line);
-        // In C, a capture has a second statement only in braces.
-        let has_two = atomic.captures && (is_fortran(&location.file) || between.clone().any(|line| line.contains('{')));
-        let is_over = between.clone().any(|line| line.contains('}'));
-        (!is_over && between.filter(ends_statement).count() <= usize::from(has_two)).then_some(atomic)
+    pub(crate) fn atomic_directive(&self, at: &Location) -> Option<&'static Atomic> {
+        self.names_in(&at.file).flat_map(|names| &names.atomics).find(|atomic| atomic.lines.contains(&at.line))
     }
-}
-
-pub(crate) fn is_fortran(file: &str) -> bool {
-    Path::new(file).extension().is_some_and(|extension| extension.to_string_lossy().starts_with(['f', 'F']))
 }

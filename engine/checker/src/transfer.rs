@@ -7,6 +7,7 @@ use crate::kernel::Kind;
 use crate::memory::Writer;
 use crate::order::{Side, Use};
 use crate::variable::Variable;
+use accscope_findings::Actor;
 use accscope_trace::{NameId, Purpose, QueueId};
 
 pub(crate) const LARGEST_SCALAR: u64 = 16;
@@ -34,9 +35,9 @@ impl Checker {
         mapping.is_some_and(|mapping| mapping.to_host(device.clone()).start == host)
     }
 
-    pub(crate) fn use_range(&mut self, side: Side, extent: Bytes, kind: Kind, name: NameId, doing: &'static str) {
+    pub(crate) fn use_range(&mut self, side: Side, extent: Bytes, kind: Kind, name: NameId, actor: Actor) {
         let lingers = self.now.queue != QueueId::SYNC;
-        self.queue_use(side, Use { extent, exactly: None, kind, name, doing, line: None }, lingers);
+        self.queue_use(side, Use { extent, exactly: None, kind, name, actor, line: None }, lingers);
     }
 
     fn made_equal(&mut self, device: Bytes) {
@@ -69,7 +70,7 @@ impl Checker {
             device.clone(),
             if is_there { Kind::Read } else { Kind::Write },
             name,
-            "an upload writes",
+            Actor::Upload,
         );
         let certain = self.memory.mapping(device.start).and_then(|mapping| mapping.certain.clone());
         if certain.is_some() {
@@ -78,7 +79,7 @@ impl Checker {
         }
         for read in certain.as_deref().unwrap_or(std::slice::from_ref(&host)).iter().filter_map(|it| overlap(it, &host))
         {
-            self.use_range(Side::Host, read, Kind::Read, argument, "an upload reads");
+            self.use_range(Side::Host, read, Kind::Read, argument, Actor::Upload);
         }
         self.set_apart(device.clone());
         if is_own_copy {
@@ -91,13 +92,13 @@ impl Checker {
     pub fn upload_lingers(&mut self, device: Bytes) {
         self.owner(&device)
             .into_iter()
-            .for_each(|name| self.use_range(Side::Device, device.clone(), Kind::Write, name, "an upload writes"));
+            .for_each(|name| self.use_range(Side::Device, device.clone(), Kind::Write, name, Actor::Upload));
     }
 
     /// An attached pointer, or a fill.
     pub fn overwrite(&mut self, device: Bytes) {
         if let Some(name) = self.owner(&device) {
-            self.use_range(Side::Device, device.clone(), Kind::Write, name, "the runtime writes");
+            self.use_range(Side::Device, device.clone(), Kind::Write, name, Actor::Runtime);
             self.upload_is_lost(device.clone());
             self.set_apart(device);
         }
@@ -106,8 +107,8 @@ impl Checker {
     pub fn download(&mut self, host: u64, device: Bytes, argument: NameId) {
         let Some(name) = self.owner(&device) else { return };
         let (is_own_copy, host) = (self.is_own_copy(&device, host), host..host + (device.end - device.start));
-        self.use_range(Side::Device, device.clone(), Kind::Read, name, "a download reads");
-        self.use_range(Side::Host, host.clone(), Kind::Write, argument, "a download writes");
+        self.use_range(Side::Device, device.clone(), Kind::Read, name, Actor::Download);
+        self.use_range(Side::Host, host.clone(), Kind::Write, argument, Actor::Download);
         self.weigh_download(host.clone(), device.clone(), argument, is_own_copy);
         self.unmark(host.clone());
         let (unset, block) = (self.memory.unset.within(device.clone()), self.memory.block(device.start).copied());
@@ -130,8 +131,8 @@ impl Checker {
     pub fn copy(&mut self, to: u64, from: Bytes) {
         let to = to..to + (from.end - from.start);
         let (Some(target), Some(source)) = (self.owner(&to), self.owner(&from)) else { return };
-        self.use_range(Side::Device, from.clone(), Kind::Read, source, "a device copy reads");
-        self.use_range(Side::Device, to.clone(), Kind::Write, target, "a device copy writes");
+        self.use_range(Side::Device, from.clone(), Kind::Read, source, Actor::DeviceCopy);
+        self.use_range(Side::Device, to.clone(), Kind::Write, target, Actor::DeviceCopy);
         self.upload_was_read(from.clone());
         self.upload_is_lost(to.clone());
         let unset = self.memory.unset.within(from.clone()).shifted(to.start.wrapping_sub(from.start));
@@ -156,10 +157,16 @@ impl Checker {
             crate::kernel::for_each_piece(address, pitch as i64, count, bytes, |piece| exactly.insert(piece));
         }
         for ((kind, _, name), (extent, exactly)) in uses {
-            let doing = if kind == Kind::Read { "a library call reads" } else { "a library call writes" };
             self.queue_use(
                 Side::Device,
-                Use { extent: extent.clone(), exactly: Some(exactly.clone()), kind, name, doing, line: None },
+                Use {
+                    extent: extent.clone(),
+                    exactly: Some(exactly.clone()),
+                    kind,
+                    name,
+                    actor: Actor::Library,
+                    line: None,
+                },
                 true,
             );
             if kind == Kind::Read {
@@ -175,8 +182,8 @@ impl Checker {
     pub fn message(&mut self, device: Bytes, is_dense: bool, is_received: bool) {
         let Some(name) = self.owner(&device) else { return };
         if is_dense {
-            let (kind, doing) = if is_received { (Kind::Write, "MPI writes") } else { (Kind::Read, "MPI reads") };
-            self.use_range(Side::Device, device.clone(), kind, name, doing);
+            let kind = if is_received { Kind::Write } else { Kind::Read };
+            self.use_range(Side::Device, device.clone(), kind, name, Actor::Mpi);
         }
         self.upload_was_read(device.clone());
         if is_received && is_dense {

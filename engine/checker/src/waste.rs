@@ -2,10 +2,11 @@
 
 use crate::Checker;
 use crate::bytes::{Bytes, overlap};
-use crate::findings::step;
+
 use crate::host::{Mark, has_foreign_libraries};
 use crate::memory::view;
-use accscope_trace::{Direction, Finding, FindingKind, NameId, SiteId, units};
+use accscope_findings::{Waste as Reason, WastedTransfer};
+use accscope_trace::{Direction, Finding, NameId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -16,23 +17,6 @@ const LEAST_REPEATS: u64 = 16;
 /// A small variable's readers may be uninstrumented, and a small struct may be mapped only to hold pointers.
 const SMALLEST_FOLLOWED: u64 = 1024;
 const MOST_REMEMBERED: usize = 1 << 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Reason {
-    AlreadyThere,
-    SentBefore,
-    RoundTrip,
-    UnreadUpload,
-    UnchangedDownload,
-    UnreadDownload,
-    UndoesChanges,
-}
-
-impl Reason {
-    fn is_upload(self) -> bool {
-        matches!(self, Reason::AlreadyThere | Reason::SentBefore | Reason::RoundTrip | Reason::UnreadUpload)
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Sent {
@@ -208,98 +192,22 @@ impl Checker {
         keys.into_iter().for_each(|key| self.settle_tab(key));
     }
 
-    fn settle_tab(&mut self, key @ (site, name, _): TabKey) {
+    fn settle_tab(&mut self, key @ (site, name, is_upload): TabKey) {
         let is_due = |tab: &&mut Tab| {
             tab.is_reported
                 || tab.reason == Reason::UndoesChanges
                 || tab.bytes >= LEAST_BYTES
                 || tab.count >= LEAST_REPEATS
         };
-        let reason = |is_upload| self.waste.tabs.get(&(site, name, is_upload)).map(|tab| tab.reason);
-        let is_unread_both_ways = [true, false].map(reason) == [Reason::UnreadUpload, Reason::UnreadDownload].map(Some);
+        let opposite = self.waste.tabs.get(&(site, name, !is_upload)).map(|tab| tab.reason);
         let Some(tab) = self.waste.tabs.get_mut(&key).filter(is_due) else { return };
         tab.is_reported = true;
         let (count, wasted_bytes) = (std::mem::take(&mut tab.count), std::mem::take(&mut tab.bytes));
-        let (name, size, location) = (self.program.name(name), units::bytes(tab.size), self.program.location(site));
-        let keep = format!("keep it on the device: put a `data` region or `enter data` for `{name}` around both");
-        let (problem, before, here, after, help) = match tab.reason {
-            Reason::AlreadyThere => (
-                "is uploaded, though the device has these values already",
-                "the two copies are made equal",
-                "the same values are uploaded",
-                "",
-                format!("remove this update of `{name}`, or make it only when the host has changed it"),
-            ),
-            Reason::SentBefore => (
-                "is uploaded again, though it has not changed",
-                "it is uploaded, and later deleted",
-                "the same values are uploaded again",
-                "",
-                keep,
-            ),
-            Reason::RoundTrip => (
-                "makes a round trip: it is copied to the host, and then uploaded again unchanged",
-                "it is copied to the host",
-                "the same values go back to the device",
-                "",
-                keep,
-            ),
-            Reason::UnreadUpload => (
-                "is uploaded, but the device never reads those values",
-                "",
-                "it is uploaded",
-                "the values are overwritten or deleted, unread",
-                format!("use `create({name})` or `copyout({name})`, or leave the transfer out"),
-            ),
-            Reason::UnchangedDownload => (
-                "is copied to the host, though the device has not changed it",
-                "the two copies are made equal",
-                "the same values are copied back",
-                "",
-                format!("use `copyin({name})` or `delete({name})`, or leave the update out"),
-            ),
-            Reason::UndoesChanges => (
-                "is copied to the host, which undoes changes that the host made",
-                "it is copied; the host then changes values that the device does not",
-                "the old values replace the host's",
-                "",
-                format!(
-                    "add `update device({name})` after the host changes it, or copy back only what the device writes"
-                ),
-            ),
-            Reason::UnreadDownload => (
-                "is copied to the host, but the host never reads those values",
-                "",
-                "it is copied to the host",
-                "the values are overwritten, unread",
-                format!("copy `{name}` back only where the host needs it; `create` or `copyin` does not copy back"),
-            ),
-        };
-        let subject =
-            if tab.reason == Reason::UndoesChanges { format!("`{name}`") } else { format!("`{name}` ({size})") };
-        let other =
-            |text: &str| tab.other.filter(|_| !text.is_empty()).map(|site| step(self.program.location(site), text));
-        let steps = other(before).into_iter().chain([step(location.clone(), here)]).chain(other(after)).collect();
-        let finding = Finding {
-            kind: FindingKind::RedundantTransfer,
-            variable: name.into(),
-            location,
-            message: format!("{subject} {problem}"),
-            steps,
-            help,
-            site: Some(site),
-            event: tab.event,
-            count,
-            wasted_bytes,
-            ..Finding::default()
-        };
-        // A line has one finding for each variable, so that one tells of both ways.
-        if let Some(known) = self.findings.like(&finding).filter(|known| !known.message.contains(problem)) {
-            known.message += &format!("; and it {problem}");
-            known.steps.extend(finding.steps.iter().cloned());
-            if is_unread_both_ways {
-                known.help = format!("use `create({name})`");
-            }
+        let (at, other) = (self.program.location(site), tab.other.map(|site| self.program.location(site)));
+        let transfer = WastedTransfer { waste: tab.reason, name: self.program.name(name), bytes: tab.size, at, other };
+        let finding = Finding { site: Some(site), event: tab.event, count, wasted_bytes, ..transfer.finding() };
+        if let Some(known) = self.findings.like(&finding) {
+            transfer.join(known, opposite);
         }
         self.findings.add(finding);
     }

@@ -5,7 +5,7 @@
 
 use crate::driver::{cu, is_done};
 use crate::stamps::Stamps;
-use accscope_device::{DeviceAddress, Haul, Result, Ticket};
+use accscope_device::{Collection, DeviceAddress, Result, Ticket};
 use accscope_trace::{QueueId, Span};
 use cudarc::driver::sys::{self, CUevent, CUstream};
 use std::collections::VecDeque;
@@ -58,7 +58,7 @@ pub struct Clock {
     /// Finished work whose stamps have been sent for.
     batch: VecDeque<Timed>,
     batched_at: Instant,
-    /// How much of the batch a cheap haul may take.
+    /// How much of the batch a cheap extent may take.
     allowance: usize,
 }
 
@@ -187,21 +187,21 @@ impl Clock {
         Ok(in_flight.work.len() - in_flight.finished)
     }
 
-    /// A cheap haul takes about as much as was queued since the last, so it fits in the time that the GPU is busy.
-    pub fn take_completed(&mut self, haul: Haul, completed: &mut Vec<(Ticket, Span)>) -> Result<()> {
+    /// A cheap extent takes about as much as was queued since the last, so it fits in the time that the GPU is busy.
+    pub fn take_completed(&mut self, extent: Collection, completed: &mut Vec<(Ticket, Span)>) -> Result<()> {
         let allowance = std::mem::take(&mut self.allowance);
-        if haul == Haul::All {
+        if extent == Collection::All {
             self.take_batch(completed)?;
-            self.next_batch(haul)?;
+            self.next_batch(extent)?;
             return self.take_batch(completed);
         }
         if self.batch.is_empty() || self.stamps.have_arrived()? {
             self.take_from_batch(allowance, completed)?;
         }
-        if self.batch.is_empty() { self.next_batch(haul) } else { Ok(()) }
+        if self.batch.is_empty() { self.next_batch(extent) } else { Ok(()) }
     }
 
-    fn next_batch(&mut self, haul: Haul) -> Result<()> {
+    fn next_batch(&mut self, extent: Collection) -> Result<()> {
         let mut finished = 0;
         for index in 0..self.queues.len() {
             if self.queues[index].work.len() - self.queues[index].finished > POLL_ABOVE {
@@ -209,7 +209,7 @@ impl Clock {
             }
             finished += self.queues[index].finished as u64;
         }
-        let is_whole = haul == Haul::All || finished >= (self.tickets / 2).min(LARGEST_BATCH);
+        let is_whole = extent == Collection::All || finished >= (self.tickets / 2).min(LARGEST_BATCH);
         if finished == 0 || !(is_whole || self.batched_at.elapsed() > ANCHOR_LIFE) {
             return Ok(());
         }

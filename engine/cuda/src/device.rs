@@ -394,10 +394,10 @@ impl Device for CudaDevice {
         self.clock.restart()
     }
 
-    fn take_completed(&mut self, haul: Haul, completed: &mut Vec<(Ticket, Span)>) {
+    fn take_completed(&mut self, extent: Collection, completed: &mut Vec<(Ticket, Span)>) {
         // After a fault the times are lost with the context, and the next wait reports the fault itself.
         if self.times_work {
-            let _ = self.make_current().and_then(|()| self.clock.take_completed(haul, completed));
+            let _ = self.make_current().and_then(|()| self.clock.take_completed(extent, completed));
         }
     }
 }

@@ -138,7 +138,11 @@ impl Heap {
                     if failure.each_lane_calls != 0 { schedule.threads_per_gang() } else { schedule.workers };
                 let blocks = u64::from(resident_gangs.min(schedule.gangs)) * u64::from(per_gang);
                 needed_bytes = accscope_device::heap_size_for(blocks, failure.request).max(2 * self.heap_bytes);
-                let kind = FaultKind::HeapOverflow { request: failure.request, needed_bytes };
+                let kind = FaultKind::HeapOverflow {
+                    request: failure.request,
+                    needed_bytes: self.heap_bytes..=needed_bytes,
+                    is_certain: true,
+                };
                 Some(Fault { kind, stack: Vec::new(), thread: None })
             }
             Err(Error::Fault(fault)) => Some(*fault),

@@ -11,7 +11,8 @@ mod native;
 
 pub use native::Native;
 
-use accscope_trace::{DeviceKind, HeapUse, Location, Purpose, QueueId, Route, Schedule, Span, Work};
+use accscope_trace::{DeviceKind, HeapUse, LineWork, Location, Purpose, QueueId, Route, Schedule, Span, Work};
+use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 pub type DeviceAddress = u64;
@@ -24,7 +25,7 @@ pub struct KernelId(pub u32);
 
 /// How much [`Device::take_completed`] takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Haul {
+pub enum Collection {
     All,
     /// Enough to keep up with the program, without holding it up.
     Cheap,
@@ -55,12 +56,22 @@ pub struct Limits {
 impl Limits {
     /// Gangs that the whole device holds at once.
     pub fn resident_gangs(&self, threads_per_gang: u32, registers: u32, shared_bytes: u32) -> u32 {
+        self.scarcest(threads_per_gang, registers, shared_bytes).0.max(1) * self.multiprocessors
+    }
+
+    /// The gangs that one multiprocessor holds, and what it has too little of for more.
+    pub fn scarcest(&self, threads_per_gang: u32, registers: u32, shared_bytes: u32) -> (u32, &'static str) {
         let threads = threads_per_gang.max(1).next_multiple_of(32);
-        let per_multiprocessor = (self.threads_per_multiprocessor / threads)
-            .min(self.gangs_per_multiprocessor)
-            .min(self.registers_per_multiprocessor / threads.saturating_mul(registers.max(1).next_multiple_of(8)))
-            .min(self.shared_bytes_per_multiprocessor / shared_bytes.max(1));
-        per_multiprocessor.max(1) * self.multiprocessors
+        let limits = [
+            (self.threads_per_multiprocessor / threads, "threads"),
+            (self.gangs_per_multiprocessor, "gang slots"),
+            (
+                self.registers_per_multiprocessor / threads.saturating_mul(registers.max(1).next_multiple_of(8)),
+                "registers",
+            ),
+            (self.shared_bytes_per_multiprocessor / shared_bytes.max(1), "shared memory"),
+        ];
+        limits.into_iter().min_by_key(|(gangs, _)| *gangs).unwrap_or_default()
     }
 }
 
@@ -124,17 +135,8 @@ pub struct Launched {
     pub fault: Option<Fault>,
 }
 
-/// The work of one source line in one kernel. A library's work counts for the line that it was inlined at, and where
-/// it was too large for that, has no location.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LineWork {
-    pub kernel: KernelId,
-    pub location: Option<Location>,
-    /// Once for each warp, as in [`Work`].
-    pub instructions: u64,
-    /// Of global loads and stores.
-    pub sectors: u64,
-}
+/// A line of the device code as the trace spells it; `None` if it is not the user's.
+pub type UsersLine<'a> = &'a dyn Fn(&Location) -> Option<Location>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -151,12 +153,19 @@ pub enum FaultKind {
     BadAddress { address: u64, bytes: u32, write: bool },
     /// Outside the stack of its thread, or the shared memory of its gang.
     OutsidePrivate { write: bool },
-    /// The heap cannot serve the gangs that are resident together. `needed_bytes` is a heap size that can.
-    HeapOverflow { request: u64, needed_bytes: u64 },
+    /// The heap cannot serve all the gangs that are resident together. `needed_bytes` runs from what the luckiest order
+    /// takes to what any does. If it is not certain, the kernel has run to its end.
+    HeapOverflow { request: u64, needed_bytes: RangeInclusive<u64>, is_certain: bool },
     /// The program's own fault, in words: a trap, a stack overflow, a stuck barrier, a time-out, the driver's error.
     Other(String),
     /// accscope's limit, in words, such as a PTX instruction that the simulator lacks.
     Unsupported(String),
+}
+
+impl FaultKind {
+    pub fn is_only_a_risk(&self) -> bool {
+        matches!(self, FaultKind::HeapOverflow { is_certain: false, .. })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -219,8 +228,8 @@ pub trait Device: Send {
         self.launch(queue, launch)
     }
 
-    /// What each source line has cost in all launches so far, in order of file and line. Only the simulator counts it.
-    fn work_by_line(&mut self) -> Vec<LineWork> {
+    /// What each source line has cost in a kernel's launches so far, in order. Only the simulator counts it.
+    fn work_by_line(&mut self, _kernel: KernelId, _users_line: UsersLine) -> Vec<LineWork> {
         Vec::new()
     }
 
@@ -260,5 +269,5 @@ pub trait Device: Send {
     }
 
     /// Appends measured spans of work that is known to have finished.
-    fn take_completed(&mut self, _haul: Haul, _completed: &mut Vec<(Ticket, Span)>) {}
+    fn take_completed(&mut self, _extent: Collection, _completed: &mut Vec<(Ticket, Span)>) {}
 }

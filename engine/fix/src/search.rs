@@ -49,7 +49,7 @@ pub struct Mended {
 }
 
 fn is_error(finding: &&Finding) -> bool {
-    finding.kind.severity() == Severity::Error
+    finding.severity() == Severity::Error
 }
 
 /// Its edits are for speed, and the program is right without them.
@@ -122,7 +122,7 @@ impl<B: Bench> Search<'_, B> {
                 .report
                 .findings
                 .iter()
-                .filter(|it| it.kind.severity() > Severity::Note && !is_about_speed(it.kind));
+                .filter(|it| it.severity() > Severity::Note && !is_about_speed(it.kind));
             let mut suspects = Vec::from_iter(suspects.filter(|it| it.kind != FindingKind::Leak));
             suspects.sort_by_key(|it| (!is_error(it), holds(&state.known_errors, it)));
             for suspect in suspects.into_iter().take(BREADTH) {

@@ -4,7 +4,6 @@
 //! (`accscope_abi.h`) and with the plain subset of OpenACC that GCC compiles well, and lists the directives in a
 //! table of sites. It runs no program itself.
 
-mod atomics;
 mod c;
 mod diagnostic;
 pub mod directive;
@@ -88,6 +87,16 @@ pub struct Lowered {
     pub needs_openmp: bool,
 }
 
+/// What each file's lines say, by its path.
+type Names = std::collections::BTreeMap<String, accscope_abi::FileNames>;
+
+fn note_atomic(names: &mut Names, directive: &directive::Directive, last_line: u32) {
+    let [captures, only_writes] =
+        [directive::ClauseKind::Capture, directive::ClauseKind::Write].map(|it| directive.has(it));
+    let atomic = accscope_abi::Atomic { lines: directive.location.line..=last_line, captures, only_writes };
+    names.entry(directive.location.file.clone()).or_default().atomics.push(atomic);
+}
+
 /// What a language's passes make of a source. [`lower`] adds the unit's key, settings and sources.
 #[derive(Default)]
 struct Translation {
@@ -95,6 +104,7 @@ struct Translation {
     kernels: String,
     sites: Vec<accscope_abi::SitePlan>,
     globals: Vec<accscope_abi::Global>,
+    names: Names,
     /// The user's own files, system headers left out.
     files: Vec<String>,
     warnings: Diagnostics,
@@ -141,8 +151,9 @@ pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
     kernel::locate_operands(&mut translation.sites, &sources);
     let notes = translation.warnings.take_notes();
     if let Language::Fortran(form) = input.language {
-        kernel::locate_accesses(&mut translation.sites, &sources, form);
+        fortran::locate_mentions(&mut translation.names, &sources, form);
     }
+    translation.names.values_mut().for_each(|file| file.mentions.retain(accscope_abi::Mention::is_telling));
     Ok(Lowered {
         kernels: translation.kernels,
         text: source::encode(&translation.text),
@@ -153,7 +164,7 @@ pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
             sites: translation.sites,
             globals: translation.globals,
             notes,
-            atomics: atomics::find(input.path, &text),
+            names: translation.names,
         },
         warnings: translation.warnings,
         needs_openmp: matches!(input.language, Language::Fortran(_)) && translation.text.contains(fortran::COMMON_MARK),

@@ -38,14 +38,18 @@ fn the_site_table_has_each_loop_access_and_clause() {
     let nest =
         format!("#pragma acc parallel loop gang copyin(a[0:n])\n{I}\n#pragma acc loop vector\n{J}\n  b[j] = a[i];");
     let continued = "#pragma acc update self(b[0:m], \\\n   a[ 0 : n ])";
-    let sites = lowered(&format!("{nest}\n{continued}")).unit.sites;
+    let accscope_abi::Unit { sites, names, .. } = lowered(&format!("{nest}\n{continued}")).unit;
     let site = |line| sites.iter().find(|it| it.site.line == line).unwrap();
     let kernel = &site(3).kernels[0];
     let loops = Vec::from_iter(kernel.loops.iter().map(|it| (it.line, it.parent, it.gang, it.vector, it.collapsed)));
     assert_eq!(loops, [(4, None, true, false, 1), (6, Some(0), false, true, 1)]);
     let store = kernel.accesses.iter().find(|it| it.writes).unwrap();
     assert_eq!((&*store.variable, &*store.text, store.reads, store.within), ("b", "b[j]", false, Some(1)));
-    assert_eq!((store.line, store.column), (7, 3));
+    let mentions = names.values().flat_map(|file| &file.mentions).filter(|it| it.line == 7);
+    assert_eq!(
+        Vec::from_iter(mentions.map(|it| (&*it.name, it.column, it.may_be(true)))),
+        [("b", 3, true), ("a", 10, false)]
+    );
     let places = |line| {
         let named = site(line).operands.iter().filter(|it| it.line > 0);
         Vec::from_iter(named.map(|it| (it.name.as_str(), it.line, it.column)))
@@ -69,9 +73,8 @@ fn fortran_accesses_have_their_own_lines_and_columns() {
     let (text, path, language) = (source.as_bytes(), path.to_str().unwrap(), Language::Fortran(Form::Free));
     let (settings, compile_c) = (&Settings::default(), &|_: &[u8]| Err(String::new()));
     let unit = lower(&Input { text, path, language, settings, flags: &[], dump_fortran, compile_c }).unwrap().unit;
-    let accesses = unit.sites[0].kernels.iter().flat_map(|it| &it.accesses).filter(|it| it.variable.len() < 3);
-    let places =
-        accesses.filter(|it| it.variable.starts_with('a')).map(|it| (&*it.text, it.writes, it.line, it.column));
-    let in_loop = [("a(i)", false, 5, 5), ("aa(i)", false, 5, 22), ("a(i-1)", false, 6, 4), ("a(i)", true, 5, 15)];
-    assert_eq!(Vec::from_iter(places), [&in_loop[..], &[("a(:)", false, 8, 6), ("aa(:)", true, 8, 1)]].concat());
+    let mentions = unit.names[path].mentions.iter().filter(|it| it.name.starts_with('a'));
+    let places = Vec::from_iter(mentions.map(|it| (&*it.name, it.may_be(true), it.line, it.column)));
+    let in_loop = [("a", false, 5, 5), ("a", true, 5, 15), ("aa", false, 5, 22), ("a", false, 6, 4)];
+    assert_eq!(places, [&in_loop[..], &[("aa", true, 8, 1), ("a", false, 8, 6)]].concat());
 }

@@ -151,6 +151,11 @@ impl Runtime {
             let is_captured = operand.is_some_and(|it| it.modifiers.capture) && !self.is_device_memory(section.host);
             let bytes = if self.is_device_address(section.host) && !is_captured { 0 } else { section.bytes };
             let section = Section { action, operand, is_pointer_table, variable: site.name(index), bytes, ..section };
+            self.offer_name(
+                plan.directive,
+                if section.host == 0 { section.base } else { section.host },
+                section.variable,
+            )?;
             self.resolve(section, &mut sections);
         }
         match plan.directive {

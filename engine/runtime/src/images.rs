@@ -5,8 +5,8 @@ use crate::mapping::{Lifetime, Section};
 use crate::present::{Lookup, Owner};
 use crate::{Result, Runtime, Stop};
 use accscope_abi::Action;
-use accscope_device::{DeviceAddress, ImageId, Kernel};
-use accscope_trace::QueueId;
+use accscope_device::{DeviceAddress, ImageId, Kernel, KernelId};
+use accscope_trace::{QueueId, SiteId};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone)]
@@ -37,6 +37,8 @@ pub struct Images {
     /// How many of the program's this device has.
     loaded: usize,
     kernels: FxHashMap<usize, (ImageId, ImageKernel, Option<Kernel>)>,
+    /// Those whose work has been counted, each with its site and its name in the trace.
+    pub launched: FxHashMap<KernelId, (SiteId, String)>,
 }
 
 /// GCC's device assembler doubles each backslash in a file's name, which garbles non-ASCII letters and leaves a quote

@@ -18,6 +18,8 @@ const SMALLEST_INTERNAL_BYTES: u64 = 64 << 10;
 #[derive(Default)]
 pub struct Plan {
     pub kernel: usize,
+    /// Neither a clause nor a setting gives their number.
+    pub has_any_gangs: bool,
     blocks: Vec<DeviceAddress>,
     scratch_bytes: u64,
     internal_buffers: usize,
@@ -44,6 +46,7 @@ impl Runtime {
         scratch_per_gang: u64,
     ) -> u32 {
         construct.plan.kernel = kernel;
+        construct.plan.has_any_gangs = clause.is_none() && self.settings.num_gangs.is_none();
         if !construct.on_device {
             return 1;
         }
@@ -158,6 +161,9 @@ impl Runtime {
         let start = self.recorder.now();
         let launched = self.launch_checked(queue, &Launch { kernel: kernel.id, schedule, arguments: &arguments })?;
 
+        if launched.work.is_some() {
+            self.images.launched.entry(kernel.id).or_insert_with(|| (site.id, name.clone()));
+        }
         let detail = LaunchDetail {
             name,
             line,
@@ -174,8 +180,10 @@ impl Runtime {
         self.recorder.launch(start, queue, &detail, launched.ticket)?;
         self.note_work(queue)?;
         self.notify_end(started);
-        if let Some(fault) = launched.fault {
-            return Err(Stop::Fault(Box::new(fault)));
+        match launched.fault {
+            Some(fault) if fault.kind.is_only_a_risk() => self.record_risk(&fault)?,
+            Some(fault) => return Err(Stop::Fault(Box::new(fault))),
+            None => {}
         }
         self.leave(&mut unnamed, Lifetime::Structured, false, queue)?;
         // The second launch of a reduction reads the first one's scratch.

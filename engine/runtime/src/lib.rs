@@ -9,6 +9,7 @@ mod apart;
 mod arguments;
 #[expect(unsafe_code)]
 mod attach;
+mod block_names;
 #[expect(unsafe_code)]
 mod checks;
 mod construct;
@@ -24,11 +25,14 @@ mod fork;
 mod fortran;
 #[expect(unsafe_code)]
 mod frames;
+#[expect(unsafe_code)]
+mod host_time;
 mod images;
 mod inferred;
 #[expect(unsafe_code)]
 mod interop;
 mod launch;
+mod lines;
 mod links;
 #[expect(unsafe_code)]
 mod loader;

@@ -25,6 +25,11 @@ pub fn file_of(address: u64) -> Option<(PathBuf, u64)> {
     Some((if path.is_empty() { "/proc/self/exe".into() } else { OsStr::from_bytes(path.to_bytes()).into() }, offset))
 }
 
+/// It tells one loaded file from another.
+pub fn offset_of(address: u64) -> Option<u64> {
+    file_of(address).map(|(_, offset)| offset)
+}
+
 /// The library that holds `address`, which `dlclose` then leaves in memory. Null for the program itself.
 pub fn keep_loaded(address: *const c_void) -> *mut c_void {
     // SAFETY: dladdr only looks the address up, and with RTLD_NOLOAD dlopen loads nothing.

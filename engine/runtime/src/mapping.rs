@@ -7,8 +7,9 @@ use crate::transfer::copy_of_host;
 use crate::{Result, Runtime, Stop, pages};
 use accscope_abi::{Action, Modifiers, Operand};
 use accscope_device::DeviceAddress;
+use accscope_findings::{BadMapping, Mapped};
 use accscope_settings::Switch;
-use accscope_trace::{EventKind, Finding, FindingKind, MapAction, NameId, Purpose, QueueId, Route, Step, units};
+use accscope_trace::{EventKind, MapAction, NameId, Purpose, QueueId, Route};
 use std::ops::Range;
 
 /// The host bytes that one operand names, and what to do with them.
@@ -135,6 +136,11 @@ fn decided_by_clauses<'a>(sections: &'a [Section], section: &'a Section) -> impl
 
 impl Runtime {
     pub fn enter(&mut self, sections: &mut [Section], lifetime: Lifetime, queue: QueueId) -> Result<()> {
+        for section in sections.iter_mut().filter(|it| lifetime == Lifetime::Dynamic && it.creates()) {
+            if self.present.lookup(section.host, section.bytes) == Lookup::Absent {
+                self.name_block(section)?;
+            }
+        }
         let mut groups = groups(sections, &self.present);
         groups.iter_mut().for_each(|group| group.device = self.place_in_link(&group.range));
         for (span, members) in spread_objects(sections, &groups) {
@@ -359,6 +365,7 @@ impl Runtime {
     pub fn delete_entry(&mut self, key: u64, queue: QueueId) -> Result<()> {
         let Some(entry) = self.present.remove(key) else { return Ok(()) };
         self.forget_frame(key);
+        self.block_names.forget(entry.variable);
         self.check_unmapping(key, entry.device, queue)?;
         if self.place_in_link(&(key..entry.end())).is_some() {
             self.check_vacating(entry.device, entry.bytes, queue)?;
@@ -397,7 +404,8 @@ impl Runtime {
             entry.nulls.retain(|slot| !section.range().contains(slot));
         }
         for Range { start, end } in section.pieces(&self.present[key], moved) {
-            let (device, variable) = (self.present[key].translate(start), section.variable);
+            let entry = &self.present[key];
+            let (device, variable) = (entry.translate(start), self.block_names.shown(entry.variable, section.variable));
             match self.present[key].original.clone() {
                 Some(original) => {
                     let original = &original[(start - key) as usize..(end - key) as usize];
@@ -415,7 +423,8 @@ impl Runtime {
 
     fn update_host(&mut self, key: u64, section: &Section, moved: &mut Claimed, queue: QueueId) -> Result<()> {
         self.flush_pointer_writes(queue)?;
-        let (entry, variable) = (&self.present[key], section.variable);
+        let entry = &self.present[key];
+        let variable = self.block_names.shown(entry.variable, section.variable);
         if let Some(original) = entry.original.clone().filter(|_| section.writes_in_doubt()) {
             for Range { start, end } in section.pieces(entry, moved) {
                 let original = &original[(start - key) as usize..(end - key) as usize];
@@ -441,7 +450,8 @@ impl Runtime {
     }
 
     fn record_map(&mut self, action: MapAction, key: u64, variable: NameId, queue: QueueId) -> Result<()> {
-        let Entry { bytes, structured, dynamic, .. } = self.present[key];
+        let Entry { bytes, structured, dynamic, variable: own, .. } = self.present[key];
+        let variable = self.block_names.shown(own, variable);
         self.recorder
             .mark_next(queue, EventKind::Map { action, variable, host_address: key, bytes, structured, dynamic })
     }
@@ -451,47 +461,29 @@ impl Runtime {
         text.unwrap_or(self.recorder.name_of(section.variable))
     }
 
-    fn mapped_here(&self, entry: &Entry, remark: &str) -> Step {
-        let (name, size) = (self.recorder.name_of(entry.variable), units::bytes(entry.bytes));
-        Step {
-            location: self.recorder.location_of(entry.site),
-            text: format!("`{name}` ({size}) is mapped here{remark}"),
+    fn mapped(&self, entry: &Entry) -> Mapped<'_> {
+        Mapped {
+            name: self.recorder.name_of(entry.variable),
+            bytes: entry.bytes,
+            at: self.recorder.location_of(entry.site),
         }
     }
 
-    fn lookup_failure(
-        &self,
-        kind: FindingKind,
-        section: &Section,
-        message: String,
-        mut steps: Vec<Step>,
-        help: String,
-    ) -> Stop {
-        let location = self.recorder.location_of(self.recorder.site);
-        let text = format!("`{}` is looked up here", self.written(section));
-        steps.push(Step { location: location.clone(), text });
-        let variable = self.recorder.name_of(section.variable).into();
-        Finding { kind, variable, location, message, steps, help, ..Finding::default() }.into()
+    /// Of the running site.
+    pub fn refuse(&self, variable: NameId, mapping: BadMapping) -> Stop {
+        mapping.of(self.recorder.name_of(variable), &self.recorder.location_of(self.recorder.site)).into()
     }
 
     pub fn not_present(&self, section: &Section) -> Stop {
-        let written = self.written(section);
         let mut nearby: Vec<&Entry> = self.present.neighbours(section.host).collect();
         nearby.sort_by_key(|entry| entry.site);
-        let steps = nearby.into_iter().map(|entry| self.mapped_here(entry, ", nearby in host memory")).collect();
-        let message = format!("`{written}` is not present on the device");
-        let help =
-            format!("map it first: add `copyin({written})` to an enclosing `data` region or an `enter data` directive");
-        self.lookup_failure(FindingKind::NotPresent, section, message, steps, help)
+        let nearby = nearby.into_iter().map(|entry| self.mapped(entry)).collect();
+        self.refuse(section.variable, BadMapping::Absent { written: self.written(section), nearby })
     }
 
     pub fn partially_present(&self, section: &Section, key: u64) -> Stop {
-        let (entry, written) = (&self.present[key], self.written(section));
-        let shared = entry.end().min(section.host + section.bytes) - entry.host.max(section.host);
-        let (name, shared, wanted) =
-            (self.recorder.name_of(entry.variable), units::bytes(shared), units::bytes(section.bytes));
-        let message = format!("`{written}` is only partly present: {shared} of its {wanted} are mapped, as `{name}`");
-        let help = format!("map all that is used where `{name}` is first mapped, or name only the mapped part here");
-        self.lookup_failure(FindingKind::PartiallyPresent, section, message, vec![self.mapped_here(entry, "")], help)
+        let (entry, written, bytes) = (&self.present[key], self.written(section), section.bytes);
+        let shared_bytes = entry.end().min(section.host + bytes) - entry.host.max(section.host);
+        self.refuse(section.variable, BadMapping::Partial { written, bytes, shared_bytes, mapped: self.mapped(entry) })
     }
 }

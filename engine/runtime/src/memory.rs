@@ -4,8 +4,9 @@ use crate::pool::{Pool, size_class};
 use crate::profiling::{Data, Event};
 use crate::{Result, Runtime, Stop};
 use accscope_device::{DeviceAddress, Error};
+use accscope_findings::{BadMapping, Mapped};
 use accscope_settings::Switch;
-use accscope_trace::{EventKind, Finding, FindingKind, NameId, Purpose, QueueId, SiteId, Step, units};
+use accscope_trace::{EventKind, NameId, Purpose, QueueId, SiteId};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -152,20 +153,12 @@ impl Runtime {
         }
         let mut largest: Vec<_> = holders.into_iter().collect();
         largest.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
-        let steps = largest.into_iter().take(LARGEST_SHOWN).map(|((variable, site), bytes)| Step {
-            location: self.recorder.location_of(site),
-            text: format!("`{}` holds {}", self.recorder.name_of(variable), units::bytes(bytes)),
-        });
-        let name = self.recorder.name_of(variable);
-        let [wanted, used, total] = [bytes, self.memory.used_bytes, self.device.info().memory_bytes].map(units::bytes);
-        Finding {
-            kind: FindingKind::OutOfMemory,
-            variable: name.into(),
-            message: format!("the device has no room for `{name}` ({wanted}): the program holds {used} of its {total}"),
-            steps: steps.collect(),
-            help: "delete data that is no longer needed with `exit data`, or map the arrays a section at a time".into(),
-            ..Finding::default()
-        }
-        .into()
+        let largest = Vec::from_iter(largest.into_iter().take(LARGEST_SHOWN).map(|((variable, site), bytes)| Mapped {
+            name: self.recorder.name_of(variable),
+            bytes,
+            at: self.recorder.location_of(site),
+        }));
+        let (used_bytes, total_bytes) = (self.memory.used_bytes, self.device.info().memory_bytes);
+        self.refuse(variable, BadMapping::NoRoom { bytes, used_bytes, total_bytes, largest })
     }
 }

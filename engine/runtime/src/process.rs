@@ -38,7 +38,8 @@ static ANNOUNCED: Mutex<Option<Announced>> = Mutex::new(None);
 thread_local! {
     static THREAD: u16 = {
         static NEXT: AtomicU16 = AtomicU16::new(0);
-        NEXT.fetch_add(1, Ordering::Relaxed)
+        crate::host_time::follow_thread();
+ NEXT.fetch_add(1, Ordering::Relaxed)
     };
     static INSIDE: Cell<bool> = const { Cell::new(false) };
     /// The runtime, while this thread holds its lock and runs one of the program's callbacks.
@@ -144,8 +145,13 @@ pub fn with_any_device<T: Default>(action: impl FnOnce(&mut Runtime) -> Result<T
     INSIDE.set(true);
     let announced = lock(&ANNOUNCED).take();
     if matches!(*state, State::Unstarted) {
+        let lead_in = crate::host_time::end_stretch();
         match Runtime::start(announced.as_ref().unwrap_or(&Announced::default())) {
-            Ok(runtime) => *state = State::Running(Box::new(runtime)),
+            Ok(mut runtime) => {
+                runtime.recorder.host_compute = lead_in;
+                crate::host_time::end_stretch();
+                *state = State::Running(Box::new(runtime));
+            }
             Err(message) => {
                 eprintln!("accscope: {message}");
                 leave_for_good(state);

@@ -2,7 +2,7 @@
 
 use crate::profiling::Event;
 use crate::{Result, Runtime, Stop};
-use accscope_device::Haul;
+use accscope_device::Collection;
 use accscope_settings::Queues as QueueSetting;
 use accscope_trace::{EventKind, QueueId};
 use rustc_hash::FxHashMap;
@@ -97,13 +97,17 @@ impl Runtime {
 
     pub fn note_work(&mut self, queue: QueueId) -> Result<()> {
         self.queues.busy[usize::from(queue.0)] = true;
-        if self.recorder.in_flight() % HARVEST_EVERY == HARVEST_EVERY - 1 { self.harvest(Haul::Cheap) } else { Ok(()) }
+        if self.recorder.in_flight() % HARVEST_EVERY == HARVEST_EVERY - 1 {
+            self.harvest(Collection::Cheap)
+        } else {
+            Ok(())
+        }
     }
 
     /// Records the times of GPU work that has finished.
-    pub fn harvest(&mut self, haul: Haul) -> Result<()> {
+    pub fn harvest(&mut self, extent: Collection) -> Result<()> {
         let mut completed = Vec::new();
-        self.device.take_completed(haul, &mut completed);
+        self.device.take_completed(extent, &mut completed);
         completed.into_iter().try_for_each(|(ticket, span)| self.recorder.complete(ticket, span))
     }
 
@@ -131,7 +135,7 @@ impl Runtime {
         let start = self.recorder.now();
         // Writing, and reading the times of earlier work, cost nothing while the GPU is busy with the latest.
         self.recorder.catch_up()?;
-        self.harvest(Haul::Cheap)?;
+        self.harvest(Collection::Cheap)?;
         match queue {
             Some(queue) => self.drain(queue)?,
             None => self.drain_queues()?,

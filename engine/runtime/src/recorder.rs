@@ -4,11 +4,12 @@ use crate::destination;
 use crate::profiling::TimingTable;
 use crate::stacks::Stacks;
 use crate::stopwatch::Stopwatch;
-use crate::{Result, Stop, nvtx};
+use crate::{Result, Stop, host_time, nvtx};
 use accscope_device::Ticket;
 use accscope_timing::{Node, Profile};
 use accscope_trace::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -44,9 +45,8 @@ pub struct Recorder {
     /// Times the events of a simulated device.
     model: Option<Node>,
     stopwatch: Stopwatch,
-    /// When the program last got control back, and how long it has had it. A GPU's trace shows that by itself.
-    left_at: Instant,
-    host_compute: Duration,
+    /// As in [`Ending`].
+    pub host_compute: Duration,
     /// Kept here as well as in the trace, because findings need them with or without one.
     names: Vec<String>,
     name_ids: FxHashMap<String, NameId>,
@@ -81,7 +81,7 @@ impl Recorder {
             latest: 0,
             model,
             stopwatch: Stopwatch::since(Instant::now()),
-            left_at: Instant::now(),
+
             host_compute: Duration::ZERO,
             names: Vec::new(),
             name_ids: FxHashMap::default(),
@@ -137,13 +137,13 @@ impl Recorder {
     pub fn enter(&mut self, thread: u16) {
         self.thread = thread;
         if self.model.is_some() {
-            self.host_compute += self.left_at.elapsed();
+            self.host_compute += host_time::end_stretch();
         }
     }
 
     pub fn leave(&mut self) {
         if self.model.is_some() {
-            self.left_at = Instant::now();
+            host_time::end_stretch();
         }
     }
 
@@ -160,6 +160,33 @@ impl Recorder {
         self.names.push(name.into());
         self.name_ids.insert(name.into(), id);
         Ok(id)
+    }
+
+    /// A name that is spelled as another for now.
+    pub fn copy_name(&mut self, of: NameId) -> Result<NameId> {
+        let name = self.name_of(of).to_owned();
+        self.write(|writer| writer.new_name(&name).map(drop))?;
+        self.names.push(name);
+        Ok(NameId(self.names.len() as u32 - 1))
+    }
+
+    pub fn rename(&mut self, id: NameId, name: &str) -> Result<()> {
+        self.names[id.0 as usize] = name.into();
+        self.write(|writer| writer.rename(id, name))
+    }
+
+    pub fn lines(&mut self, lines: &Lines) -> Result<()> {
+        if *lines == Lines::default() { Ok(()) } else { self.write(|writer| writer.lines(lines)) }
+    }
+
+    pub fn record_host_time(&mut self) -> Result<()> {
+        let mut host = BTreeMap::new();
+        for (calls, ns) in host_time::finish() {
+            *host.entry(self.stacks.of(&calls)).or_default() += ns;
+        }
+        host.remove(&StackId::UNKNOWN);
+        self.write_stacks()?;
+        self.lines(&Lines { host: host.into_iter().collect(), ..Lines::default() })
     }
 
     pub fn names(&self) -> &[String] {
@@ -253,11 +280,24 @@ impl Recorder {
     /// This thread's, which the trace then has.
     fn current_stack(&mut self) -> Result<StackId> {
         let id = self.stacks.current();
+        self.write_stacks().map(|()| id)
+    }
+
+    fn write_stacks(&mut self) -> Result<()> {
         while let Some(stack) = self.stacks.next_unwritten() {
             self.include_source(&stack.frame.location.file)?;
             self.write(|writer| writer.stack(&stack).map(drop))?;
         }
-        Ok(id)
+        Ok(())
+    }
+
+    /// That of the running directive or call.
+    pub fn open_stack(&self) -> StackId {
+        self.open_call(self.site).map_or(StackId::UNKNOWN, |at| self.open[at].stack)
+    }
+
+    pub fn frames(&self, stack: StackId) -> Vec<StackFrame> {
+        self.stacks.frames(stack)
     }
 
     fn open_call(&self, site: SiteId) -> Option<usize> {

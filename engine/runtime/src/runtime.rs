@@ -12,7 +12,7 @@ use crate::sites::Sites;
 use crate::variables::Variables;
 use crate::{Result, Stop, attach, selection, stop};
 use accscope_cuda::CudaDevice;
-use accscope_device::{Device, Haul, Options};
+use accscope_device::{Collection, Device, Options};
 use accscope_settings::{DeviceChoice, Memory as MemoryModel, Settings, Temporaries, environment};
 use accscope_sim::SimDevice;
 use accscope_timing::{Node, Profile};
@@ -37,6 +37,7 @@ pub struct Runtime {
     pub on_host: bool,
     pub recorder: Recorder,
     pub sites: Sites,
+    pub block_names: crate::block_names::BlockNames,
     pub images: Images,
     pub links: Vec<crate::links::Link>,
     pub present: PresentTable,
@@ -193,6 +194,7 @@ impl Runtime {
             is_finished: false,
             on_host: false,
             sites: Sites::default(),
+            block_names: Default::default(),
             images: Images::default(),
             links: Vec::new(),
             present: PresentTable::default(),
@@ -239,7 +241,7 @@ impl Runtime {
     /// Lets queued work finish, and records its times.
     pub fn settle(&mut self) -> Result<()> {
         self.drain_queues()?;
-        self.harvest(Haul::All)
+        self.harvest(Collection::All)
     }
 
     /// The program is ending. Tools hear of it now, since their own destructors may run before the program's last.
@@ -252,6 +254,15 @@ impl Runtime {
         Ok(())
     }
 
+    fn record_costs(&mut self) -> Result<()> {
+        if !self.recorder.is_tracing() {
+            return Ok(());
+        }
+        self.recorder.record_host_time()?;
+        self.on_each_device(Runtime::record_kernel_lines)?;
+        self.settle_block_names(false)
+    }
+
     /// Records why the program stopped, if it did, and closes the trace.
     pub fn finish(&mut self, stop: Option<Stop>) {
         if std::mem::replace(&mut self.is_finished, true) {
@@ -259,17 +270,18 @@ impl Runtime {
         }
         let release = |runtime: &mut Runtime| runtime.release_declared(None).and_then(|()| runtime.settle());
         let stop = stop.or_else(|| self.on_each_device(release).err());
+        let stop = stop.or(self.record_costs().err());
         // What the others hold is no leak if the program was stopped.
         let is_stopped = stop.is_some();
         _ = self.on_other_devices(|runtime| {
             runtime.finish_checks(is_stopped.then(|| Stop::invalid("")));
-            runtime.harvest(Haul::All)
+            runtime.harvest(Collection::All)
         });
         let code = stop.as_ref().map_or(stop::ErrorCode::Other, Stop::code);
         let finding = match self.finish_checks(stop) {
             None => None,
             Some(Stop::Finding(finding)) => Some(self.locate(*finding)),
-            Some(Stop::Fault(fault)) => Some(self.locate(stop::plain_finding(&fault))),
+            Some(Stop::Fault(fault)) => Some(self.locate(self.plain_finding(&fault))),
             Some(Stop::Invalid(_, message)) => {
                 Some(self.locate(Finding { kind: FindingKind::InvalidCall, message, ..Finding::default() }))
             }
@@ -283,7 +295,8 @@ impl Runtime {
             FindingKind::Unsupported => "reached one of accscope's limits".to_owned(),
             kind => format!("was stopped by an error ({})", kind.name()),
         });
-        let recorded = self.harvest(Haul::All).is_ok() & self.recorder.close(finding.as_ref(), abnormal);
+        let recorded = self.settle_block_names(true).and_then(|()| self.harvest(Collection::All)).is_ok()
+            & self.recorder.close(finding.as_ref(), abnormal);
         self.recorder.print_timing(self.device_number);
         let Some(finding) = finding else { return };
         let message = format!("{}: {}: {}", finding.location, finding.kind.name(), finding.message);

@@ -3,7 +3,7 @@
 use crate::{Result, Runtime, Stop};
 use accscope_abi::{Atomic, Directive, Global, Operand, SITE_INDEX_BITS, SitePlan, Unit};
 use accscope_trace::{Finding, NameId, QueueId, Site, SiteId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Sites live as long as the process, so they are leaked and passed by plain reference.
 pub struct KnownSite {
@@ -30,6 +30,8 @@ pub struct Sites {
     by_id: FxHashMap<SiteId, &'static SitePlan>,
     /// Those that have run, and have a clause such as `copy(a[n])`.
     with_elements: Vec<&'static SitePlan>,
+    /// Those at which a risk has been reported.
+    pub with_risks: FxHashSet<SiteId>,
     /// Runtime calls that the front end did not see, such as those through a function pointer.
     unplaced: FxHashMap<&'static str, &'static KnownSite>,
 }
@@ -56,14 +58,17 @@ impl Sites {
 
     /// The atomics that a region may run, each with whether it is written in it. The others are those of routines.
     pub fn atomics_within_reach(&self, plan: &'static SitePlan) -> impl Iterator<Item = (&'static Atomic, bool)> {
-        let holds = |plan: &SitePlan, atomic: &Atomic| {
+        let holds = |plan: &SitePlan, file: &str, atomic: &Atomic| {
             plan.directive == Directive::Compute
-                && plan.site.file == atomic.location.file
-                && (plan.site.line..=plan.site.end_line).contains(&atomic.location.line)
+                && plan.site.file == file
+                && (plan.site.line..=plan.site.end_line).contains(atomic.lines.start())
         };
         self.units.values().flat_map(move |&unit| {
-            let all = unit.atomics.iter().map(move |atomic| (atomic, holds(plan, atomic)));
-            all.filter(move |(atomic, is_own)| *is_own || !unit.sites.iter().any(|other| holds(other, atomic)))
+            let all = unit.names.iter().flat_map(|(file, names)| names.atomics.iter().map(move |it| (file, it)));
+            all.filter_map(move |(file, atomic)| {
+                let is_own = holds(plan, file, atomic);
+                (is_own || !unit.sites.iter().any(|other| holds(other, file, atomic))).then_some((atomic, is_own))
+            })
         })
     }
 
@@ -125,6 +130,15 @@ impl Runtime {
 
     pub fn with_hints(&self, mut finding: Finding) -> Finding {
         accscope_checker::explain_element_clause(&mut finding, &self.sites.with_elements);
+        // In a continued directive, the variable may stand on a later line.
+        let plan =
+            finding.site.and_then(|site| self.sites.plan(site)).filter(|it| it.site.location() == finding.location);
+        let mut operands = plan.into_iter().flat_map(|plan| &plan.operands);
+        if let Some(operand) = operands.find(|it| it.name == finding.variable && it.line > 0) {
+            let steps = finding.steps.iter_mut().filter(|step| step.location == finding.location);
+            steps.for_each(|step| step.location.line = operand.line);
+            (finding.location.line, finding.column) = (operand.line, operand.column);
+        }
         finding
     }
 

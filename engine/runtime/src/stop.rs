@@ -1,7 +1,8 @@
 //! Why the program cannot go on.
 
 use accscope_device::{Error, Fault, FaultKind};
-use accscope_trace::{Finding, FindingKind, units};
+use accscope_findings::{BadAddress, HeapShortage};
+use accscope_trace::{Finding, FindingKind};
 
 pub enum Stop {
     /// An empty location stands for the site that is running.
@@ -93,31 +94,26 @@ impl From<accscope_trace::Error> for Stop {
     }
 }
 
-/// What a fault says by itself, with no knowledge of variables.
-pub fn plain_finding(fault: &Fault) -> Finding {
-    let (kind, message) = match &fault.kind {
-        FaultKind::BadAddress { address, bytes, write } => {
-            let access = if *write { "writes" } else { "reads" };
-            (
-                FindingKind::DeviceFault,
-                format!("device code {access} {bytes} bytes at {address:#x}, outside device memory"),
-            )
-        }
-        FaultKind::OutsidePrivate { write } => {
-            let access = if *write { "writes" } else { "reads" };
-            (FindingKind::DeviceFault, format!("device code {access} outside its private variables"))
-        }
-        FaultKind::HeapOverflow { request, needed_bytes } => {
-            let (request, needed) = (units::bytes(*request), units::bytes(*needed_bytes));
-            (
-                FindingKind::HeapOverflow,
-                format!("the device heap cannot serve {request} to every thread; it needs {needed}"),
-            )
-        }
-        FaultKind::Other(message) => (FindingKind::DeviceFault, message.clone()),
-        FaultKind::Unsupported(message) => (FindingKind::Unsupported, message.clone()),
-    };
-    // Lowered code stops in a function of accscope's own, whose caller is the statement.
-    let place = fault.stack.get(usize::from(message.starts_with("accscope cannot ")));
-    Finding { kind, message, location: place.cloned().unwrap_or_default(), ..Finding::default() }
+impl crate::Runtime {
+    /// What a fault says by itself, with no knowledge of variables.
+    pub fn plain_finding(&self, fault: &Fault) -> Finding {
+        let region = self.recorder.location_of(self.recorder.site);
+        let frame = |depth: usize| fault.stack.get(depth).unwrap_or(&region).clone();
+        let (kind, message) = match fault.kind.clone() {
+            FaultKind::BadAddress { address, bytes, write } => {
+                return BadAddress::Unexplained { access: Some((address, bytes)), writes: write, at: frame(0) }.into();
+            }
+            FaultKind::OutsidePrivate { write } => {
+                return BadAddress::Unexplained { access: None, writes: write, at: frame(0) }.into();
+            }
+            FaultKind::HeapOverflow { request, needed_bytes: needed, is_certain } => {
+                return HeapShortage::Overflow { name: "", request, needed, is_certain, at: frame(0), region }.into();
+            }
+            FaultKind::Other(message) => (FindingKind::DeviceFault, message),
+            FaultKind::Unsupported(message) => (FindingKind::Unsupported, message),
+        };
+        // Lowered code stops in a function of accscope's own, whose caller is the statement.
+        let location = frame(message.starts_with("accscope cannot ").into());
+        Finding { kind, message, location, ..Finding::default() }
+    }
 }

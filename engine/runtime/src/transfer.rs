@@ -73,14 +73,7 @@ impl Runtime {
         if !self.is_device_memory(host) {
             return Ok(());
         }
-        let name = self.recorder.name_of(variable);
-        Err(accscope_trace::Finding {
-            kind: accscope_trace::FindingKind::InvalidCall,
-            variable: name.into(),
-            message: format!("`{name}` is a device address, but this copy needs a host address there"),
-            help: format!("give the host's data; to copy the pointer itself write `&{name}`, and between device blocks use `acc_memcpy_device`"),
-            ..Default::default()
-        }.into())
+        Err(self.refuse(variable, accscope_findings::BadMapping::DeviceAddressForHost))
     }
 
     pub fn upload_by(

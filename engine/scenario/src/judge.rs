@@ -175,7 +175,7 @@ impl Scenario {
         }
         let is_expected = |finding: &Finding| strategy.findings.iter().any(|(pattern, _)| pattern.matches(finding));
         for finding in &report.findings {
-            let severity = finding.kind.severity();
+            let severity = finding.severity();
             if severity > Severity::Note && counts(finding.kind) && !is_expected(finding) {
                 let message = format!("unexpected {}: {}", severity.name(), named(finding));
                 failures.push(Failure {
@@ -197,7 +197,10 @@ impl Scenario {
             })
         };
         let (line, message) = match strategy.stops {
-            Some((true, line)) if !stopped => (line, "expected the program to be stopped, but it finished".into()),
+            // A GPU may well stop at what the simulator finds only a risk.
+            Some((true, line)) if !stopped && !report.findings.iter().any(|it| it.is_only_a_risk) => {
+                (line, "expected the program to be stopped, but it finished".into())
+            }
             Some((false, line)) if stopped => (line, how()),
             // An error that stopped it has been reported as a finding.
             None if stopped && !strategy.is_meant_to_fail() && report.count(Severity::Error) == 0 => {

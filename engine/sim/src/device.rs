@@ -6,16 +6,16 @@ use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::jit::Tiering;
 use crate::launch::{Board, Running, lock};
-use crate::lines::Lines;
+use crate::lines::Totals;
 use crate::memory::{ARGUMENTS, BlockSet, Kind, Memory, Storage};
 use crate::pool::Pool;
 use crate::program::{FunctionId, Program, Symbol};
 use accscope_device::watch::Watch;
 use accscope_device::{
     Arguments, Device, DeviceAddress, DeviceInfo, Error, Fault, FaultKind, ImageId, Kernel, KernelId, Launch, Launched,
-    LineWork, Options, Result, Ticket,
+    Options, Result, Ticket, UsersLine,
 };
-use accscope_trace::{Purpose, QueueId, Route, Work};
+use accscope_trace::{LineWork, Purpose, QueueId, Route, Work};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::time::Instant;
@@ -36,7 +36,7 @@ pub struct SimDevice {
     /// The argument block's storage and capacity.
     arguments: Option<(Storage, u64)>,
     pool: Pool,
-    lines: Lines,
+    lines: Totals,
     shares_host_memory: bool,
     /// The bytes of each pinned range of host memory.
     pinned: BTreeMap<u64, u64>,
@@ -56,7 +56,7 @@ impl SimDevice {
             heap,
             arguments: None,
             pool: Pool::new(threads),
-            lines: Lines::default(),
+            lines: Totals::default(),
             shares_host_memory: false,
             pinned: BTreeMap::new(),
         }
@@ -148,12 +148,11 @@ impl SimDevice {
         let (hottest_atomic, hottest_atomic_line) =
             hottest_atomics(self.pool.runners().map(|runner| &mut runner.bench.tally.atomics));
         let mut work = Work { hottest_atomic, hottest_atomic_line, ..Work::default() };
+        let totals = self.lines.entry(launch.kernel).or_default();
+        lock(&self.heap).by_site.drain().for_each(|(site, calls)| totals.add_mallocs(site, calls));
         for runner in self.pool.runners() {
-            runner
-                .bench
-                .visits
-                .drain_into(&mut work, |code, visits| self.lines.add_visits(launch.kernel, code, visits));
-            runner.bench.tally.drain_sectors(|site, sectors| self.lines.add_sectors(launch.kernel, site, sectors));
+            runner.bench.visits.drain_into(&mut work, |code, visits| totals.add_visits(code, visits));
+            runner.bench.tally.drain_traffic(|site, traffic| totals.add_traffic(site, traffic));
             runner.bench.tally.drain_into(&mut work);
             // SAFETY: no storage is released during a launch.
             unsafe { runner.bench.tally.footprint.clear() };
@@ -270,8 +269,8 @@ impl Device for SimDevice {
         self.run(launch, Some(watch))
     }
 
-    fn work_by_line(&mut self) -> Vec<LineWork> {
-        self.lines.totals(&self.program.sites)
+    fn work_by_line(&mut self, kernel: KernelId, users_line: UsersLine) -> Vec<LineWork> {
+        self.lines.get(&kernel).map(|totals| totals.lines(&self.program.sites, users_line)).unwrap_or_default()
     }
 
     fn map_host(&mut self, host: u64, bytes: u64) {

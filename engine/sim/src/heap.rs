@@ -2,9 +2,11 @@
 //!
 //! The simulator runs a few gangs at a time and a GPU hundreds, so use is worked out as the GPU would see it: gangs
 //! call in order, and each holds its own peak together with the peaks of the others in a window of resident gangs.
-//! Every request is served meanwhile, so that an overflow can say how large a heap would do.
+//! That is the most that a GPU needs: where blocks are held briefly, it needs far less. So every request is served,
+//! unless the program tests for null, and only a heap that is too small even then stops the kernel.
 
 use crate::exec::Place;
+use crate::lines::MallocSite;
 use crate::memory::{Kind, Memory, Storage};
 use accscope_device::{DeviceAddress, Fault, FaultKind, Launched, Options, heap_share};
 use accscope_trace::{HeapUse, Location};
@@ -14,6 +16,9 @@ use std::ops::{AddAssign, SubAssign};
 
 /// Past this much more than the heap, the simulator stops at once instead of finishing the launch.
 const MOST_EXCESS: i64 = 2 << 30;
+
+/// On an H100, the blocks held at once were from a half to 1/107 of the resident threads' peaks.
+const MOST_OVERESTIMATE: i64 = 128;
 
 /// Bytes as they were asked for, and as the GPU's allocator spends them.
 #[derive(Clone, Copy, Default)]
@@ -63,14 +68,27 @@ struct Account {
     window: VecDeque<(u32, Holding)>,
     /// What earlier gangs and launches left, plus the peaks in the window.
     pressure: Holding,
+    /// What earlier gangs and launches left, plus the latest gang's peak.
+    alone: Holding,
     /// The first request that did not fit.
     overflow: Option<(u64, Vec<Location>, [u32; 2])>,
 }
 
 impl Account {
+    /// The pressure if a group of the latest gang took this much more.
+    fn spent_with(&self, place: Place, more: Amount) -> i64 {
+        let group =
+            self.groups.iter().find(|&&(first, _)| first == place.first_thread).map(|&(_, it)| it).unwrap_or_default();
+        self.pressure.now.spent + (group.now.spent + more.spent - group.peak.spent).max(0)
+    }
+
     fn record(&mut self, place: Place, change: impl Fn(&mut Amount)) {
         if self.window.back().is_none_or(|&(gang, _)| gang != place.gang) {
             self.groups.clear();
+            if let Some(&(_, last)) = self.window.back() {
+                self.alone.now -= last.peak;
+                self.alone.now += last.now;
+            }
             while let Some(&(_, left)) =
                 self.window.front().filter(|(gang, _)| place.gang - gang >= self.resident_gangs)
             {
@@ -92,8 +110,10 @@ impl Account {
         group.peak.raise_to(group.now);
         growth += group.peak;
         gang.peak += growth;
-        self.pressure.now += growth;
-        self.pressure.peak.raise_to(self.pressure.now);
+        for holding in [&mut self.pressure, &mut self.alone] {
+            holding.now += growth;
+            holding.peak.raise_to(holding.now);
+        }
     }
 }
 
@@ -107,6 +127,8 @@ pub struct Heap {
     spare: FxHashMap<u64, Vec<Storage>>,
     live: Amount,
     account: Account,
+    /// This launch's calls, and their largest request.
+    pub by_site: FxHashMap<MallocSite, (u64, u64)>,
 }
 
 fn rounded(bytes: u64) -> u64 {
@@ -115,7 +137,7 @@ fn rounded(bytes: u64) -> u64 {
 
 impl Heap {
     pub fn new(options: &Options) -> Self {
-        let (blocks, spare, live, account) = Default::default();
+        let (blocks, spare, live, account, by_site) = Default::default();
         Self {
             capacity: options.heap_bytes.min(1 << 60) as i64,
             as_scratch: options.heap_as_scratch,
@@ -123,15 +145,28 @@ impl Heap {
             spare,
             live,
             account,
+            by_site,
         }
     }
 
     pub fn begin(&mut self, resident_gangs: u32, free_bytes: u64) {
         let pressure = Holding { now: self.live, peak: Amount::default() };
-        self.account = Account { resident_gangs, pressure, ..Account::default() };
+        self.account = Account { resident_gangs, pressure, alone: pressure, ..Account::default() };
         if self.as_scratch {
             self.capacity = free_bytes.min(1 << 60) as i64;
         }
+    }
+
+    /// For a program that tests for null: whether a request gets that.
+    pub fn refuses(&mut self, place: Place, bytes: u64) -> bool {
+        self.account.record(place, |_| {});
+        let is_refused = !self.as_scratch && self.account.spent_with(place, Amount::of(bytes)) > self.capacity;
+        if is_refused {
+            let counts = &mut self.account.counts;
+            (counts.calls, counts.failures) = (counts.calls + 1, counts.failures + 1);
+            counts.largest_request = counts.largest_request.max(bytes);
+        }
+        is_refused
     }
 
     /// `trace` gives the call stack, if this is the first request that does not fit.
@@ -149,10 +184,9 @@ impl Heap {
         account.record(place, |held| *held += amount);
         let pressure = account.pressure.now;
         if (if self.as_scratch { pressure.requested } else { pressure.spent }) > self.capacity {
-            account.counts.failures += 1;
             account.overflow.get_or_insert_with(|| (bytes, trace(), [place.gang, place.first_thread + lane as u32]));
         }
-        let refusal = self.overflow_of(bytes);
+        let refusal = self.overflow_of(bytes, true);
         if self.live.spent + amount.spent > self.capacity + MOST_EXCESS {
             return Err(refusal);
         }
@@ -169,8 +203,12 @@ impl Heap {
         (self.account.pressure.peak.spent as u64).next_multiple_of(1 << 20)
     }
 
-    fn overflow_of(&self, request: u64) -> FaultKind {
-        FaultKind::HeapOverflow { request, needed_bytes: self.needed_bytes() }
+    fn least_bytes(&self) -> i64 {
+        self.account.alone.peak.spent.max(self.account.pressure.peak.spent / MOST_OVERESTIMATE)
+    }
+
+    fn overflow_of(&self, request: u64, is_certain: bool) -> FaultKind {
+        FaultKind::HeapOverflow { request, needed_bytes: self.least_bytes() as u64..=self.needed_bytes(), is_certain }
     }
 
     pub fn holds(&self, address: DeviceAddress) -> bool {
@@ -199,7 +237,11 @@ impl Heap {
         if let Some((request, stack, [gang, thread])) = overflow {
             let thread = Some([gang, thread / vector_length, thread % vector_length]);
             launched.heap.needed_bytes = self.needed_bytes();
-            launched.fault = Some(Fault { kind: self.overflow_of(request), stack, thread });
+            let is_certain = self.least_bytes() > self.capacity;
+            if is_certain || launched.fault.is_none() {
+                launched.heap.failures += u64::from(is_certain);
+                launched.fault = Some(Fault { kind: self.overflow_of(request, is_certain), stack, thread });
+            }
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use accscope_trace::{LaunchDetail, LibraryWork, Work};
 
 /// Resources overlap, but not perfectly: their times add as norms of these orders.
 const THROUGHPUT_NORM: f64 = 2.0;
-const LATENCY_NORM: f64 = 1.4;
+pub(crate) const LATENCY_NORM: f64 = 1.4;
 
 /// What the driver's compiler removes of a loop's control and of branches; but at least a share of it all stays.
 const REMOVED_BY_UNROLLING: f64 = 0.64;
@@ -84,6 +84,10 @@ pub struct KernelTime {
     pub bound: Bound,
     /// The share of the device's thread slots that the launch fills, up to 1.
     pub occupancy: f64,
+    /// What keeps that from being more.
+    pub occupancy_limit: &'static str,
+    /// For each thread.
+    pub registers: u32,
 }
 
 fn norm(times: impl IntoIterator<Item = f64>, order: f64) -> f64 {
@@ -100,6 +104,17 @@ fn bookkeeping(work: &Work) -> f64 {
         + INSTRUCTIONS_PER_CALL * work.calls as f64
 }
 
+fn registers(launch: &LaunchDetail) -> u32 {
+    let makes_calls = launch.work.is_some_and(|work| work.calls > 0);
+    let registers = launch.registers.max(if makes_calls { REGISTERS_WITH_CALLS } else { 0 });
+    registers.max(if launch.heap.calls > 0 { REGISTERS_WITH_HEAP } else { 0 })
+}
+
+/// How long a warp's instructions take, over what they would in typical code. Independent ones overlap.
+pub(crate) fn dependence(_work: &Work) -> f64 {
+    1.0
+}
+
 fn integer_divisions(work: &Work) -> f64 {
     work.integer_divisions as f64 + ADDED_PER_DIVISION64 * work.integer64_divisions as f64
 }
@@ -111,24 +126,34 @@ impl Profile {
 
     /// `working_set`: the bytes that have gone through L2 since the kernel last started.
     pub(crate) fn kernel_among(&self, launch: &LaunchDetail, working_set: u64) -> KernelTime {
-        let threads = launch.schedule.threads_per_gang();
-        let makes_calls = launch.work.is_some_and(|work| work.calls > 0);
-        let registers = launch.registers.max(if makes_calls { REGISTERS_WITH_CALLS } else { 0 });
-        let registers = registers.max(if launch.heap.calls > 0 { REGISTERS_WITH_HEAP } else { 0 });
-        let resident = self.limits().resident_gangs(threads, registers, launch.shared_bytes);
+        let (threads, registers) = (launch.schedule.threads_per_gang(), registers(launch));
+        let resident = self.resident_gangs(launch);
         let slots = f64::from(self.hardware.multiprocessors) * f64::from(self.hardware.threads_per_multiprocessor);
         let occupancy = (f64::from(launch.schedule.gangs.min(resident)) * f64::from(threads) / slots).min(1.0);
+        let scarcest = self.limits().scarcest(threads, registers, launch.shared_bytes).1;
+        let occupancy_limit = if launch.schedule.gangs < resident { "gangs" } else { scarcest };
+        let mut demands = self.all_demands(launch, working_set);
+        let times = |waiting: bool| demands.iter().filter(move |it| (it.0 == Bound::Latency) == waiting).map(|it| it.1);
+        let busy = norm(times(true).chain([norm(times(false), THROUGHPUT_NORM)]), LATENCY_NORM);
+        demands.push((Bound::Launch, self.kernel.gap_ns));
+        let bound = demands.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Bound::Launch, |demand| demand.0);
+        KernelTime { ns: (self.kernel.empty_ns + busy) as u64, bound, occupancy, occupancy_limit, registers }
+    }
+
+    fn resident_gangs(&self, launch: &LaunchDetail) -> u32 {
+        self.limits().resident_gangs(launch.schedule.threads_per_gang(), registers(launch), launch.shared_bytes)
+    }
+
+    /// The time that each resource would take alone.
+    pub(crate) fn all_demands(&self, launch: &LaunchDetail, working_set: u64) -> Vec<(Bound, f64)> {
+        let resident = self.resident_gangs(launch);
         let mut demands = match (&launch.work, &launch.library) {
             (_, Some(library)) => self.library_demands(library),
             (Some(work), None) => self.demands(launch, work, resident, working_set),
             (None, None) => Vec::new(),
         };
         demands.extend((launch.heap.calls > 0).then(|| (Bound::Heap, self.heap_ns(launch, resident))));
-        let times = |waiting: bool| demands.iter().filter(move |it| (it.0 == Bound::Latency) == waiting).map(|it| it.1);
-        let busy = norm(times(true).chain([norm(times(false), THROUGHPUT_NORM)]), LATENCY_NORM);
-        demands.push((Bound::Launch, self.kernel.gap_ns));
-        let bound = demands.iter().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(Bound::Launch, |demand| demand.0);
-        KernelTime { ns: (self.kernel.empty_ns + busy) as u64, bound, occupancy }
+        demands
     }
 
     /// A library is taken to run at the hardware's limits. On a GPU it is timed by events, which take in the launch.
@@ -177,7 +202,7 @@ impl Profile {
     }
 
     /// On one multiprocessor: the busiest of its issue slots, its double-precision units and its converters.
-    fn issue_ns(&self, work: &Work) -> f64 {
+    pub(crate) fn issue_ns(&self, work: &Work) -> f64 {
         let costs = &self.kernel.throughput_ns;
         let long_divisions = work.float64_divisions as f64 * costs.float64_division;
         let slots = (bookkeeping(work) * SLOTS_PER_BOOKKEEPING + work.float32 as f64 + work.float64 as f64)
@@ -189,8 +214,8 @@ impl Profile {
             .max(work.conversions as f64 * costs.conversion)
     }
 
-    /// The warps' chains of dependent instructions and loads, shared among those that run together, or else the longest.
-    fn latency_ns(&self, work: &Work, locality: &Locality, warps_together: f64) -> f64 {
+    /// The instructions one after another, without global loads.
+    pub(crate) fn chain_ns(&self, work: &Work) -> f64 {
         let (kernel, costs) = (&self.kernel, &self.kernel.latency_ns);
         let on_chip = work.shared_requests as f64 + work.local_requests as f64 + work.shuffles as f64;
         let arithmetic = work.float32 as f64 * costs.float32
@@ -200,16 +225,24 @@ impl Profile {
             + work.float64_divisions as f64 * costs.float64_division
             + work.conversions as f64 * costs.conversion
             + work.barriers as f64 * costs.barrier;
-        let chains = bookkeeping(work) * BOOKKEEPING_LATENCIES * costs.integer
+        bookkeeping(work) * BOOKKEEPING_LATENCIES * costs.integer
             + arithmetic * DEPENDENT_ARITHMETIC
-            + on_chip * ON_CHIP_LATENCIES * kernel.l1_latency_ns;
+            + on_chip * ON_CHIP_LATENCIES * kernel.l1_latency_ns
+    }
 
-        let rounds = work.load_rounds.max(1) as f64;
+    /// One round of global loads.
+    pub(crate) fn round_ns(&self, work: &Work, locality: &Locality) -> f64 {
+        let (kernel, rounds) = (&self.kernel, work.load_rounds.max(1) as f64);
         // A round waits for its slowest load, but its loads tend to miss together.
         let missing_rounds = share(locality.missing_loads * (work.global_loads as f64 / rounds).sqrt());
         let miss_ns = between([kernel.l2_latency_ns, kernel.memory_latency_ns], locality.misses_to_memory);
-        let round_ns = between([kernel.l1_latency_ns, miss_ns], missing_rounds)
-            * between([1.0, UNROLLED_ROUNDS.recip()], share(work.unrolled_load_rounds as f64 / rounds));
+        between([kernel.l1_latency_ns, miss_ns], missing_rounds)
+            * between([1.0, UNROLLED_ROUNDS.recip()], share(work.unrolled_load_rounds as f64 / rounds))
+    }
+
+    /// The warps' chains of dependent instructions and loads, shared among those that run together, or else the longest.
+    fn latency_ns(&self, work: &Work, locality: &Locality, warps_together: f64) -> f64 {
+        let (chains, round_ns) = (self.chain_ns(work) * dependence(work), self.round_ns(work, locality));
 
         let longest = chains * work.longest_instructions as f64 / work.instructions.max(1) as f64;
         ((chains + work.load_rounds as f64 * round_ns) / warps_together)

@@ -18,6 +18,7 @@ pub struct Catalog {
     pub(crate) queue_devices: Vec<u8>,
     pub stacks: Vec<Stack>,
     pub findings: Vec<Finding>,
+    pub lines: Lines,
     pub ending: Option<Ending>,
     /// Why reading stopped before the end of the file.
     pub damage: Option<String>,
@@ -58,6 +59,10 @@ impl Catalog {
             Record::Source(source) => self.sources.push(source),
             Record::Site(site) => self.sites.push(site),
             Record::Name(name) => self.names.push(name),
+            Record::Rename(id, name) => {
+                self.names.get_mut(id.0 as usize).into_iter().for_each(|it| it.clone_from(&name))
+            }
+            Record::Lines(lines) => self.lines.append(lines),
             Record::Queue(name) => self.queues.push(name),
             Record::DeviceQueue(DeviceQueue { name, device }) => {
                 self.queues.push(name);

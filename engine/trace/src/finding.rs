@@ -101,6 +101,12 @@ pub struct Finding {
     pub variable: String,
     /// The guilty line.
     pub location: Location,
+    /// Near which column of that line the variable stands; 0 if that is not known.
+    #[serde(skip_serializing_if = "crate::site::is_zero")]
+    pub column: u32,
+    /// The error can happen, and did not. It is then a warning.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_only_a_risk: bool,
     pub message: String,
     /// What happened, in order. The step at `location` is the guilty one.
     pub steps: Vec<Step>,
@@ -127,6 +133,10 @@ pub struct Step {
 }
 
 impl Finding {
+    pub fn severity(&self) -> Severity {
+        if self.is_only_a_risk { Severity::Warning } else { self.kind.severity() }
+    }
+
     /// Findings that agree on this are repeats of one another. In a trace, the later record replaces the earlier.
     pub fn identity(&self) -> (FindingKind, &str, &Location) {
         (self.kind, &self.variable, &self.location)

@@ -43,6 +43,8 @@ pub(crate) mod tag {
     pub const ENDING: u8 = 11;
     pub const STACK: u8 = 12;
     pub const DEVICE_QUEUE: u8 = 13;
+    pub const RENAME: u8 = 14;
+    pub const LINES: u8 = 15;
 }
 
 /// Sites, names, queues, launches and stacks take their ids from their order, and come before their first use.
@@ -52,12 +54,15 @@ pub enum Record {
     Source(SourceFile),
     Site(Site),
     Name(String),
+    /// A better spelling for a name, which holds for its earlier uses too.
+    Rename(NameId, String),
     Queue(String),
     DeviceQueue(DeviceQueue),
     Launch(Box<LaunchDetail>),
     Stack(Stack),
     Event(Event),
     Finding(Finding),
+    Lines(Lines),
     Ending(Ending),
 }
 

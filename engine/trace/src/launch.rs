@@ -104,6 +104,34 @@ pub struct Work {
     /// Likewise on any one 128-byte line.
     pub hottest_atomic_line: u64,
     pub cache_sample: CacheSample,
+    /// The instructions on each block's longest chain of dependent ones; 0 where that was not counted.
+    pub chained: u64,
+}
+
+impl Work {
+    /// Count by count. The cache sample stays.
+    pub fn combined(&self, other: &Work, combine: impl Fn(u64, u64) -> u64) -> Work {
+        macro_rules! combined {
+            ($($field:ident)*) => { Work { $($field: combine(self.$field, other.$field),)* cache_sample: self.cache_sample } };
+        }
+        combined!(
+            instructions lane_instructions moves float32 float64 integer64
+            integer_divisions integer64_divisions float32_divisions float64_divisions conversions branches
+            calls barriers shuffles shared_requests local_requests global_loads
+            global_stores load_sectors store_sectors lines requested_bytes read_footprint
+            write_footprint atomics atomic_lanes longest_instructions longest_load_rounds load_rounds
+            unrolled_control unrolled_load_rounds hottest_atomic hottest_atomic_line chained
+        )
+    }
+
+    pub fn scaled(&self, factor: f64) -> Work {
+        self.combined(self, |count, _| (count as f64 * factor).round() as u64)
+    }
+
+    /// Of a warp's 32, on average.
+    pub fn working_lanes(&self) -> f64 {
+        self.lane_instructions as f64 / self.instructions.max(1) as f64
+    }
 }
 
 /// What the first global accesses of a gang or two met in L1. Only the ratios of these counts mean anything.

@@ -24,6 +24,7 @@ mod event;
 mod finding;
 mod format;
 mod launch;
+mod lines;
 #[expect(unsafe_code)]
 mod live_file;
 mod reader;
@@ -41,6 +42,7 @@ pub use event::*;
 pub use finding::*;
 pub use format::{Error, FORMAT_VERSION, Record};
 pub use launch::*;
+pub use lines::*;
 pub use reader::Reader;
 pub use replace::{FileKind, replace_file, start_of, temporary_beside};
 pub use roster::{Enrolled, Roster, of_rank};

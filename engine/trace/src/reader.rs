@@ -153,6 +153,8 @@ impl Reader {
             tag::SOURCE => Record::Source(json(bytes)?),
             tag::SITE => Record::Site(json(bytes)?),
             tag::NAME => Record::Name(json(bytes)?),
+            tag::RENAME => json(bytes).map(|(id, name)| Record::Rename(id, name))?,
+            tag::LINES => Record::Lines(json(bytes)?),
             tag::QUEUE => Record::Queue(json(bytes)?),
             tag::DEVICE_QUEUE => Record::DeviceQueue(json(bytes)?),
             tag::LAUNCH => Record::Launch(json(bytes)?),

@@ -53,7 +53,8 @@ pub struct Ending {
     pub abnormal: Option<String>,
     /// The end of the run, on the events' clock.
     pub elapsed_ns: u64,
-    /// Of a simulated run: the measured time in the program's own host code, which the run's clock leaves out.
+    /// The measured time in the program's own host code that the run's clock leaves out: all of it on the simulator, and
+    /// on a GPU what comes before the first call.
     pub host_compute_ns: u64,
     /// A hash of the program's standard output, where it was captured.
     pub output_hash: Option<u64>,

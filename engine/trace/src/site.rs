@@ -46,7 +46,7 @@ pub struct Implied {
     pub hazard: Option<Hazard>,
 }
 
-fn is_zero(line: &u32) -> bool {
+pub(crate) fn is_zero(line: &u32) -> bool {
     *line == 0
 }
 
@@ -77,6 +77,12 @@ pub struct Location {
 impl std::fmt::Display for Location {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(out, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Location {
+    pub fn is_fortran(&self) -> bool {
+        self.file.rsplit_once('.').is_some_and(|(_, extension)| extension.starts_with(['f', 'F']))
     }
 }
 

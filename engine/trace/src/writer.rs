@@ -121,9 +121,10 @@ impl Writer {
         }
     }
 
-    fn new_name(&mut self, name: &str) -> Result<NameId, Error> {
+    /// An id of its own, whatever others are spelled alike.
+    pub fn new_name(&mut self, name: &str) -> Result<NameId, Error> {
         self.json(tag::NAME, &name)?;
-        self.names.insert(name.to_owned(), NameId(self.name_count));
+        self.names.entry(name.to_owned()).or_insert(NameId(self.name_count));
         self.name_count += 1;
         Ok(NameId(self.name_count - 1))
     }
@@ -200,6 +201,14 @@ impl Writer {
         self.json(tag::FINDING, finding)
     }
 
+    pub fn rename(&mut self, id: NameId, name: &str) -> Result<(), Error> {
+        self.json(tag::RENAME, &(id, name))
+    }
+
+    pub fn lines(&mut self, lines: &Lines) -> Result<(), Error> {
+        self.json(tag::LINES, lines)
+    }
+
     pub fn ending(&mut self, ending: &Ending) -> Result<(), Error> {
         self.json(tag::ENDING, ending)
     }
@@ -211,6 +220,8 @@ impl Writer {
             Record::Source(source) => self.source(source),
             Record::Site(site) => self.site(site).map(drop),
             Record::Name(name) => self.new_name(name).map(drop),
+            Record::Rename(id, name) => self.rename(*id, name),
+            Record::Lines(lines) => self.lines(lines),
             Record::Queue(name) => self.queue(name).map(drop),
             Record::DeviceQueue(queue) => self.device_queue(queue).map(drop),
             Record::Launch(detail) => self.new_launch(detail).map(drop),

@@ -89,7 +89,7 @@ fn title(finding: &Finding) -> String {
 fn summary(before: &Report, mended: &Mended, is_wrong: bool) -> String {
     let (after, mut lines) = (&mended.trial.report, Vec::new());
     lines.extend(mended.repairs.iter().map(|it| ("fixed", format!("{}: {}", title(&it.finding), it.summary))));
-    let left = after.findings.iter().filter(|it| it.kind.severity() > Severity::Note);
+    let left = after.findings.iter().filter(|it| it.severity() > Severity::Note);
     lines.extend(left.map(|it| ("not fixed", format!("{}: no edit could be proven; {}", title(it), it.help))));
     if !mended.repairs.is_empty() {
         let stopped = if before.complete { "" } else { " (until it stopped)" };

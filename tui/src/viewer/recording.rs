@@ -3,8 +3,12 @@
 use super::index::Index;
 use super::sources::Sources;
 use accscope_analysis::{Analyzer, Report, RetimeError};
+use accscope_fix::Suggestion;
 use accscope_trace::{Catalog, Error, Event, Finding, Location, Reader, Record, Span, Trace};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::mpsc;
 
 /// Small enough to stay in the cache between being decoded and being indexed.
@@ -17,6 +21,8 @@ pub struct Recording {
     pub(super) index: Index,
     pub(super) sources: Sources,
     pub report: Report,
+    /// By finding, once it has been shown.
+    suggestions: RefCell<HashMap<usize, Rc<Option<Suggestion>>>>,
 }
 
 pub(super) struct Batch {
@@ -67,7 +73,14 @@ impl Analysis {
 impl Recording {
     pub(super) fn new(catalog: Catalog) -> Recording {
         let report = Analyzer::default().report(&catalog);
-        Recording { catalog, events: Vec::new(), index: Index::default(), sources: Sources::default(), report }
+        Recording {
+            catalog,
+            events: Vec::new(),
+            index: Index::default(),
+            sources: Sources::default(),
+            report,
+            suggestions: RefCell::default(),
+        }
     }
 
     /// One thread decodes and another analyses, while this one stores and indexes.
@@ -112,6 +125,12 @@ impl Recording {
     pub(super) fn set_report(&mut self, report: Report) {
         self.sources.update(&report);
         self.report = report;
+        self.suggestions.take();
+    }
+
+    pub(super) fn suggestion(&self, finding: usize) -> Rc<Option<Suggestion>> {
+        let suggest = || Rc::new(accscope_fix::suggest(&self.report, &self.report.findings[finding]));
+        self.suggestions.borrow_mut().entry(finding).or_insert_with(suggest).clone()
     }
 
     /// The end of the timeline.

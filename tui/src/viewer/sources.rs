@@ -1,8 +1,8 @@
 //! The source files that a trace carries, split into lines, with what the report says of each line.
 
 use super::highlight::{Carry, Language};
-use accscope_analysis::Report;
-use accscope_trace::Location;
+use accscope_analysis::{Line, Report};
+use accscope_trace::{Location, LoopReport};
 use std::collections::BTreeMap;
 
 const TAB_STOP: usize = 4;
@@ -15,10 +15,15 @@ pub struct Mark {
     pub region: Option<usize>,
     /// The gravest of the report's findings here.
     pub finding: Option<usize>,
-    /// For a loop: its region, and its place among that region's loops.
-    pub schedule: Option<(usize, usize)>,
-    /// The time of kernels that start here, inside a region that starts above.
-    pub kernel_ns: u64,
+    pub schedule: Option<LoopReport>,
+    /// What the line itself costs, if no region starts here.
+    pub cost: Option<Line>,
+}
+
+impl Mark {
+    pub fn longest_ns(&self) -> u64 {
+        self.cost.as_ref().map_or(self.time_ns, |line| line.time_ns.max(line.host_ns))
+    }
 }
 
 pub struct Source {
@@ -27,6 +32,8 @@ pub struct Source {
     pub lines: Vec<(Box<str>, Carry)>,
     /// By line, counted from 1.
     pub marks: BTreeMap<u32, Mark>,
+    /// Of its lines, on the device and in host code.
+    pub time_ns: u64,
 }
 
 #[derive(Default)]
@@ -52,7 +59,7 @@ impl Source {
             let after = language.carry_after(line, carry);
             (without_tabs(line).into(), std::mem::replace(&mut carry, after))
         });
-        Source { path: path.into(), language, lines: lines.collect(), marks: BTreeMap::new() }
+        Source { path: path.into(), language, lines: lines.collect(), marks: BTreeMap::new(), time_ns: 0 }
     }
 }
 
@@ -73,12 +80,17 @@ impl Sources {
     }
 
     pub fn update(&mut self, report: &Report) {
-        for source in &report.sources {
-            if self.position(&source.path).is_none() {
-                self.files.push(Source::new(&source.path, &source.text));
-            }
+        let time_in = |path: &str| {
+            let lines = report.lines.iter().filter(|line| line.location.file == path);
+            lines.fold(0, |sum: u64, line| sum.saturating_add(line.time_ns).saturating_add(line.host_ns))
+        };
+        // A file keeps its place while a live trace grows.
+        let mut added = Vec::from_iter(report.sources.iter().filter(|source| self.position(&source.path).is_none()));
+        added.sort_by_cached_key(|source| std::cmp::Reverse(time_in(&source.path)));
+        self.files.extend(added.into_iter().map(|source| Source::new(&source.path, &source.text)));
+        for file in &mut self.files {
+            (file.time_ns, file.marks) = (time_in(&file.path), BTreeMap::new());
         }
-        self.files.iter_mut().for_each(|file| file.marks.clear());
         for (at, region) in report.regions.iter().enumerate() {
             let (site, counters) = (&region.site, &region.counters);
             if let Some(mark) = self.mark(&site.file, site.line) {
@@ -88,17 +100,15 @@ impl Sources {
                     mark.region = Some(at);
                 }
             }
-            for (position, scheduled) in site.loops.iter().enumerate() {
-                if let Some(mark) = self.mark(&site.file, scheduled.line) {
-                    mark.schedule = Some((at, position));
-                }
+        }
+        for site in report.regions.iter().map(|region| &region.site).chain(&report.routines) {
+            for scheduled in &site.loops {
+                self.mark(&site.file, scheduled.line).into_iter().for_each(|it| it.schedule = Some(scheduled.clone()));
             }
-            let has_several = region.kernels.iter().any(|kernel| kernel.line != region.kernels[0].line);
-            for kernel in region.kernels.iter().filter(|kernel| has_several && kernel.line != site.line) {
-                if let Some(mark) = self.mark(&site.file, kernel.line) {
-                    mark.kernel_ns = mark.kernel_ns.saturating_add(kernel.ns);
-                }
-            }
+        }
+        for line in &report.lines {
+            let mark = self.mark(&line.location.file, line.location.line).filter(|mark| mark.region.is_none());
+            mark.into_iter().for_each(|mark| mark.cost = Some(line.clone()));
         }
         for (at, finding) in report.findings.iter().enumerate() {
             if let Some(mark) = self.mark(&finding.location.file, finding.location.line) {
@@ -106,6 +116,6 @@ impl Sources {
             }
         }
         let marks = self.files.iter().flat_map(|file| file.marks.values());
-        self.longest_ns = marks.map(|mark| mark.time_ns).max().unwrap_or(0);
+        self.longest_ns = marks.map(Mark::longest_ns).max().unwrap_or(0);
     }
 }

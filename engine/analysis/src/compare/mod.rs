@@ -1,5 +1,6 @@
 //! Several runs side by side: strategies for one program, or the ranks of one MPI job.
 
+mod cause;
 mod imbalance;
 mod matching;
 mod verdict;
@@ -30,8 +31,10 @@ pub struct Run {
     pub label: String,
     /// Of the repeat with the median time.
     pub report: Report,
-    /// [`Report::active_ns`].
+    /// [`Report::active_ns`], and `host_ns`.
     pub time_ns: u64,
+    /// In host code, if that differs between the runs by more than noise; else 0.
+    pub host_ns: u64,
     pub spread: Option<Spread>,
     /// The whole of standard output, where that is known.
     pub output: Option<String>,
@@ -57,7 +60,7 @@ impl Run {
     pub fn new(report: Report) -> Run {
         let excerpt = report.ending.as_ref().and_then(|ending| ending.output.as_ref());
         let output = excerpt.filter(|excerpt| !excerpt.is_cut).map(|excerpt| excerpt.text.clone());
-        Run { label: report.label.clone(), time_ns: report.active_ns, report, spread: None, output }
+        Run { label: report.label.clone(), time_ns: report.active_ns, host_ns: 0, report, spread: None, output }
     }
 
     /// The median of several runs of one program.
@@ -69,8 +72,12 @@ impl Run {
         Some(Run { spread: (spread.repeats > 1).then_some(spread), ..median })
     }
 
+    fn name(&self) -> String {
+        format!("`{}`", self.label)
+    }
+
     pub fn first_error(&self) -> Option<&Finding> {
-        self.report.findings.iter().find(|finding| finding.kind.severity() == Severity::Error)
+        self.report.findings.iter().find(|finding| finding.severity() == Severity::Error)
     }
 
     /// It finished with no error, so its time is that of a working program.
@@ -109,6 +116,9 @@ impl Comparison {
         let same_output =
             (recorded.len() > 1).then(|| recorded.iter().all(|run| run.printed_the_same(recorded[0], tolerance)));
         let mut comparison = Comparison { regions: Vec::new(), runs, same_output, tolerance, verdict: Vec::new() };
+        if !comparison.is_ranks() {
+            count_host_code(&mut comparison.runs);
+        }
         let mut regions = matching::match_regions(&comparison.runs);
         regions.sort_by_cached_key(|matched| {
             let times = || (0..comparison.runs.len()).map(|run| comparison.time_in(matched, run));
@@ -142,7 +152,12 @@ impl Comparison {
     }
 
     pub fn json(&self) -> Value {
-        let run = |run: &Run| merged(run.report.json(), json!({"label": run.label, "spread": run.spread}));
+        let run = |run: &Run| {
+            merged(
+                run.report.json(),
+                json!({"label": run.label, "spread": run.spread, "time_ns": run.time_ns, "host_ns": run.host_ns}),
+            )
+        };
         let matched = |matched: &MatchedRegion| json!({"title": matched.title, "per_run": matched.per_run});
         let imbalance = self.is_ranks().then(|| Imbalance::of(self.runs.iter().map(|run| run.time_ns)).json(self));
         json!({
@@ -153,6 +168,25 @@ impl Comparison {
             "imbalance": imbalance,
             "verdict": self.verdict,
         })
+    }
+}
+
+/// Measured times vary, and modelled ones may differ by microseconds. So runs whose host code takes about as long as the
+/// quickest's are given the same time for it, and where all do, it is left out.
+fn count_host_code(runs: &mut [Run]) {
+    const LEAST_NOISE_NS: u64 = 1_000_000;
+    /// Up to here, a time may be twice what it was.
+    const SHORT_NS: u64 = 20_000_000;
+    let finished = || runs.iter().filter(|run| run.report.complete).map(|run| &run.report);
+    let Some(least) = finished().map(|report| report.host_ns).min().filter(|&ns| ns > 0) else { return };
+    let noisy = least.saturating_add(LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5);
+    if finished().all(|it| it.host_ns <= noisy) || finished().any(|it| it.run.device != runs[0].report.run.device) {
+        return;
+    }
+    for run in runs {
+        run.host_ns = if run.report.host_ns > noisy { run.report.host_ns } else { least };
+        let spread = run.spread.iter_mut().flat_map(|spread| [&mut spread.min_ns, &mut spread.max_ns]);
+        spread.chain([&mut run.time_ns]).for_each(|ns| crate::totals::grow(ns, run.host_ns));
     }
 }
 

@@ -1,8 +1,9 @@
 //! What a comparison of strategies comes to, in plain words.
 
+use super::cause::cause;
 use super::{Comparison, Run, with_output};
 use crate::output::largest_relative_difference;
-use crate::text::{counted, heap_size, place, ratio, title};
+use crate::text::{heap_size, place, ratio};
 use accscope_trace::{FindingKind, units};
 
 /// Times closer than this are the same, for a model and for a single measurement alike.
@@ -17,10 +18,6 @@ pub(super) fn verdict(comparison: &Comparison) -> Vec<String> {
     let position = if comparison.same_output == Some(false) { 0 } else { sentences.len() };
     sentences.splice(position..position, output(comparison));
     sentences
-}
-
-fn name(run: &Run) -> String {
-    format!("`{}`", run.label)
 }
 
 fn listed(items: impl IntoIterator<Item = String>) -> String {
@@ -40,16 +37,21 @@ fn speed(comparison: &Comparison) -> Vec<String> {
     let fastest = &runs[best];
     let mut others: Vec<usize> = (0..runs.len()).filter(|run| *run != best && runs[*run].is_sound()).collect();
     others.sort_by_key(|run| runs[*run].time_ns);
-    let time = format!("{} {}", units::nanoseconds(fastest.time_ns), fastest.report.basis());
+    let time = match [fastest.time_ns, fastest.report.active_ns, fastest.host_ns].map(units::nanoseconds) {
+        [all, device, host] if fastest.host_ns > 0 && fastest.report.is_modelled() => {
+            format!("{all} ({device} modelled, and {host} measured in host code)")
+        }
+        [all, ..] => format!("{all} {}", fastest.report.basis()),
+    };
     if others.is_empty() {
         let only = if runs.len() > 1 { "is the only run that" } else { "is the only run, and" };
-        return vec![format!("{} {only} finished without an error: {time}.", name(fastest))];
+        return vec![format!("{} {only} finished without an error: {time}.", fastest.name())];
     }
     let (slower, level): (Vec<usize>, Vec<usize>) =
         others.iter().partition(|run| is_clearly_slower(&runs[**run], fastest));
-    let leaders = listed([best].iter().chain(&level).map(|run| name(&runs[*run])));
+    let leaders = listed([best].iter().chain(&level).map(|run| runs[*run].name()));
     let against =
-        |run: &usize| format!("{} times as fast as {}", ratio(runs[*run].time_ns, fastest.time_ns), name(&runs[*run]));
+        |run: &usize| format!("{} times as fast as {}", ratio(runs[*run].time_ns, fastest.time_ns), runs[*run].name());
     // The table has every ratio; the nearest and the farthest say enough.
     let ends = slower.iter().enumerate().filter(|(place, _)| *place == 0 || *place + 1 == slower.len());
     let against = listed(ends.map(|(_, run)| against(run)));
@@ -68,71 +70,9 @@ fn speed(comparison: &Comparison) -> Vec<String> {
     sentences
 }
 
-/// The largest part of the gap between two runs, and the region that holds most of it.
-fn cause(comparison: &Comparison, slow: usize, fast: usize) -> String {
-    let (slower, faster) = (&comparison.runs[slow], &comparison.runs[fast]);
-    let (more, less) = (&slower.report.totals, &faster.report.totals);
-    let overhead = |run: &Run| run.time_ns.saturating_sub(run.report.totals.work_ns());
-    let overlap = |run: &Run| run.report.totals.work_ns().saturating_sub(run.time_ns);
-    let copies = |counters: &crate::Counters| counters.transfer_ns().saturating_add(counters.copy_ns);
-    let kernels = match more.heap_peak_bytes > 0 && more.device_mallocs > 0 && less.heap_peak_bytes == 0 {
-        true => format!("in kernels, which call the device's malloc {} times", units::count(more.device_mallocs)),
-        false => {
-            format!("in kernels, {} against {}", units::nanoseconds(more.kernel_ns), units::nanoseconds(less.kernel_ns))
-        }
-    };
-    let moved = |counters: &crate::Counters| {
-        format!(
-            "{} in {}",
-            units::bytes(counters.moved_bytes()),
-            counted(counters.uploads + counters.downloads, "transfer")
-        )
-    };
-    let moving = match (moved(more), moved(less)) {
-        (more_moved, less_moved) if more_moved != less_moved => {
-            format!("moving data, {more_moved} against {less_moved}")
-        }
-        (same, _) => {
-            let [slowly, quickly] = [more, less].map(|counters| units::nanoseconds(copies(counters)));
-            format!("moving the same {same}, {slowly} against {quickly}")
-        }
-    };
-    let calls = |counters: &crate::Counters| {
-        format!("{} and {}", counted(counters.launches, "launch"), counted(counters.syncs, "sync"))
-    };
-    let to_overhead = match (calls(more), calls(less)) {
-        (more_calls, less_calls) if more_calls != less_calls => {
-            format!("to overhead, {more_calls} against {less_calls}")
-        }
-        _ => {
-            let [slowly, quickly] = [slower, faster].map(|run| units::nanoseconds(overhead(run)));
-            format!("to overhead, {slowly} against {quickly}")
-        }
-    };
-    let parts = [
-        (more.kernel_ns.saturating_sub(less.kernel_ns), kernels),
-        (copies(more).saturating_sub(copies(less)), moving),
-        (
-            more.allocation_ns.saturating_sub(less.allocation_ns),
-            format!("allocating, {} against {}", counted(more.allocations, "block"), units::count(less.allocations)),
-        ),
-        (overhead(slower).saturating_sub(overhead(faster)), to_overhead),
-        (overlap(faster).saturating_sub(overlap(slower)), format!("doing in turn what {} overlaps", name(faster))),
-    ];
-    let (_, reason) = parts.into_iter().max_by_key(|(ns, _)| *ns).unwrap_or_default();
-    let gap = |matched: &&super::MatchedRegion| {
-        comparison.time_in(matched, slow).saturating_sub(comparison.time_in(matched, fast))
-    };
-    let worst =
-        comparison.regions.iter().max_by_key(gap).filter(|worst| gap(worst) > (slower.time_ns - faster.time_ns) / 2);
-    let region = worst.and_then(|worst| comparison.region(worst, slow));
-    let at = region.map_or(String::new(), |region| format!("; most of it at {}", title(&region.site)));
-    format!("{} loses its time {reason}{at}.", name(slower))
-}
-
 pub(super) fn failure(run: &Run) -> Option<String> {
     let Some(error) = run.first_error() else {
-        return run.report.problem().map(|problem| format!("{} is incomplete: {problem}.", name(run)));
+        return run.report.problem().map(|problem| format!("{} is incomplete: {problem}.", run.name()));
     };
     let on = if error.variable.is_empty() { String::new() } else { format!(" on `{}`", error.variable) };
     let at = match place(&error.location.file, error.location.line) {
@@ -144,7 +84,7 @@ pub(super) fn failure(run: &Run) -> Option<String> {
         _ if run.report.complete => "is wrong, so its time does not count",
         _ => "stopped",
     };
-    Some(format!("{} {outcome}: {}{on}{at}.", name(run), error.kind.name()))
+    Some(format!("{} {outcome}: {}{on}{at}.", run.name(), error.kind.name()))
 }
 
 fn temporaries(run: &Run) -> Option<String> {
@@ -152,23 +92,23 @@ fn temporaries(run: &Run) -> Option<String> {
     let scratch = format!("{} of scratch", units::bytes(totals.scratch_peak_bytes));
     let needed = report.heap_needed_bytes();
     if needed == 0 {
-        return (totals.scratch_peak_bytes > 0).then(|| format!("{} needs {scratch}, and no device heap.", name(run)));
+        return (totals.scratch_peak_bytes > 0).then(|| format!("{} needs {scratch}, and no device heap.", run.name()));
     }
-    let overflowed = report.findings.iter().any(|finding| finding.kind == FindingKind::HeapOverflow);
+    let overflowed = report.findings.iter().any(|it| it.kind == FindingKind::HeapOverflow && !it.is_only_a_risk);
     let had = units::bytes(report.run.heap_bytes);
     if overflowed && needed <= report.run.heap_bytes {
-        return Some(format!("{} needs a larger device heap than the {had} that it had.", name(run)));
+        return Some(format!("{} needs a larger device heap than the {had} that it had.", run.name()));
     }
     let remedy = format!("`--set heap-size={}`", heap_size(needed));
     let standing = if overflowed {
         format!("and had {had}: use {remedy}")
     } else if needed > report.run.heap_bytes {
-        format!("so the {had} that it had leaves no margin: use {remedy}")
+        format!("so the {had} that it had may overflow: use {remedy}")
     } else {
         format!("for a peak of {}; the {had} that it had is enough", units::bytes(totals.heap_peak_bytes))
     };
     let also = if totals.scratch_peak_bytes > 0 { format!(" It also needs {scratch}.") } else { String::new() };
-    Some(format!("{} needs a device heap of {} MiB, {standing}.{also}", name(run), needed.div_ceil(1 << 20)))
+    Some(format!("{} needs a device heap of {} MiB, {standing}.{also}", run.name(), needed.div_ceil(1 << 20)))
 }
 
 fn output(comparison: &Comparison) -> Option<String> {
@@ -188,7 +128,7 @@ fn output(comparison: &Comparison) -> Option<String> {
         let all = match recorded.len() {
             count if count == runs.len() => "The runs".into(),
             count if count == finished => "The runs that finished".into(),
-            _ => listed(recorded.iter().map(|run| name(run))),
+            _ => listed(recorded.iter().map(|run| run.name())),
         };
         let is_exact = recorded.iter().all(|run| run.output_hash() == recorded[0].output_hash());
         return Some(format!("{all} printed the same output{}.", if is_exact { "" } else { ", within the tolerance" }));
@@ -212,7 +152,7 @@ fn output(comparison: &Comparison) -> Option<String> {
     let size = largest.map_or(String::new(), |gap| format!(" Only numbers differ, by a relative {gap:.1e} at most."));
     Some(format!(
         "The output of {} differs from that of {}{detail}.{size}",
-        listed(others.iter().map(|run| name(run))),
-        name(reference)
+        listed(others.iter().map(|run| run.name())),
+        reference.name()
     ))
 }

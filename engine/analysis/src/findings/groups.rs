@@ -35,7 +35,7 @@ pub(crate) fn groups(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     }
     let mut kinds = Vec::new();
     groups.sort_by_cached_key(|group| {
-        let (kind, severity) = (group[0].kind, group[0].kind.severity());
+        let (kind, severity) = (group[0].kind, group[0].severity());
         let earlier = kinds.iter().filter(|&&it| it == kind && severity == Severity::Error).count();
         kinds.push(kind);
         (Reverse(severity), earlier, Reverse(if severity == Severity::Error { 0 } else { saving_ns(group) }))

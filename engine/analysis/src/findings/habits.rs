@@ -1,13 +1,12 @@
 //! Advice on what the host does over and over: allocating, moving small pieces, and waiting.
 
 use super::advice::is_worth_saying;
-use super::{Tally, quoted, step};
+use super::{Case, Tally};
 use crate::Report;
-use crate::text::counted;
+
 use crate::totals::{grow, share_of, slot};
-use accscope_trace::{
-    Catalog, Direction, Event, EventKind, Finding, FindingKind, Purpose, QueueId, Route, SiteId, units,
-};
+use accscope_findings::Advice;
+use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, Purpose, QueueId, Route, SiteId};
 
 const HABITUAL_ALLOCATIONS: u64 = 8;
 /// So many are worth a note even where the pool makes them cheap: other runtimes may have none.
@@ -141,31 +140,21 @@ impl Habits {
     }
 
     fn repeated_allocations(&self, report: &Report, catalog: &Catalog) -> Vec<Finding> {
-        let mut drafts = self.reallocations.drafts(FindingKind::RepeatedAllocation, catalog);
-        drafts.retain(|(_, repeats, _)| {
+        let is_habit = |Case { repeats, .. }: &Case<()>| {
             repeats.count
                 >= if is_worth_saying(repeats.ns, report) { HABITUAL_ALLOCATIONS } else { CEASELESS_ALLOCATIONS }
-        });
-        let word = |(_, repeats, draft): ((), super::Repeats, Finding)| {
-            let mut message =
-                format!("{} is freed and allocated again {} times", quoted(&draft.variable), units::count(draft.count));
-            if repeats.bytes > 0 {
-                message += &format!(", and {} is uploaded into the new blocks", units::bytes(repeats.bytes));
-            }
-            let site = draft.site.unwrap_or_default();
-            let help = if catalog.site(site).construct.to_lowercase().contains("alloc") {
-                "allocate it once, before the enclosing loop".into()
-            } else {
-                format!(
-                    "map it once, with `data` or `enter data` before the enclosing loop, and `update device({})` only \
-                     when the host has changed it",
-                    draft.variable
-                )
-            };
-            let steps = vec![step(catalog, repeats.earlier, "freed"), step(catalog, site, "allocated again")];
-            Finding { message, help, steps, count: 1, wasted_ns: repeats.ns, ..draft }
         };
-        drafts.into_iter().map(word).collect()
+        let note = |case: Case<()>| {
+            let advice = Advice::Reallocated {
+                name: case.name,
+                times: case.repeats.count,
+                uploaded_bytes: case.repeats.bytes,
+                freed_at: case.earlier.clone(),
+                is_call: catalog.site(case.site).construct.to_lowercase().contains("alloc"),
+            };
+            Finding { count: 1, wasted_ns: case.repeats.ns, ..case.counted(advice.at(&case.at)) }
+        };
+        self.reallocations.cases(catalog).into_iter().filter(is_habit).map(note).collect()
     }
 
     fn tiny_transfers(&self, report: &Report, catalog: &Catalog) -> Vec<Finding> {
@@ -182,29 +171,14 @@ impl Habits {
             });
             let variable = small.max_by_key(|variable| variable.uploads + variable.downloads);
             let name = variable.map_or("", |variable| &variable.name);
-            let mostly = if name.is_empty() { String::new() } else { format!(", most of them for `{name}`") };
             // The count is the program's own, as in the report's tables.
             let pointers = self.internal.get(region.id.0 as usize).copied().unwrap_or_default();
             let (count, bytes) = (tiny.count - pointers.count, tiny.bytes - pointers.bytes);
-            let (message, help) = if pointers.count > 2 * count {
-                (
-                    format!("{} device pointers are set one transfer at a time", units::count(pointers.count)),
-                    "build the table of device addresses on the host, and upload it in one piece",
-                )
-            } else {
-                (
-                    format!("{} transfers average {} each{mostly}", units::count(count), units::bytes(bytes / count)),
-                    "each costs microseconds whatever its size: move one contiguous block, keep the data on the \
-                     device, or pass small values as `firstprivate`",
-                )
+            let advice = match pointers.count > 2 * count {
+                true => Advice::SinglePointers { name, count: pointers.count },
+                false => Advice::TinyTransfers { name, count, bytes },
             };
-            Some(Finding {
-                variable: name.into(),
-                message,
-                help: help.into(),
-                wasted_ns: share_of(tiny.ns, tiny.count - 1, tiny.count),
-                ..note_at(FindingKind::TinyTransfers, region.id, tiny, catalog)
-            })
+            Some(note_at(advice, region.id, tiny, share_of(tiny.ns, tiny.count - 1, tiny.count), catalog))
         };
         report.regions.iter().filter_map(note).collect()
     }
@@ -215,23 +189,17 @@ impl Habits {
         let (count, ns) =
             sites().fold((0, 0u64), |(count, ns), (run, _)| (count + run.count, ns.saturating_add(run.ns)));
         let (worst, site) = sites().min_by_key(|(run, _)| std::cmp::Reverse(run.ns))?;
-        let place = match sites().count() as u64 - 1 {
-            0 => "here".into(),
-            others => format!("here and in {}", counted(others, "other region")),
-        };
-        (count >= MANY_SYNCS).then(|| Finding {
-            message: format!(
-                "{} times, {place}, the host waits for a kernel only to launch another",
-                units::count(count)
-            ),
-            help: "put these regions on one queue with `async(1)`, and `wait(1)` before the host needs a result".into(),
-            wasted_ns: ns,
-            ..note_at(FindingKind::AvoidableSync, SiteId(site), worst, catalog)
-        })
+        let advice = Advice::AvoidableSyncs { count, other_regions: sites().count() as u64 - 1 };
+        (count >= MANY_SYNCS).then(|| note_at(advice, SiteId(site), worst, ns, catalog))
     }
 }
 
-fn note_at(kind: FindingKind, site: SiteId, run: &Run, catalog: &Catalog) -> Finding {
-    let location = catalog.site(site).location();
-    Finding { kind, location, site: Some(site), event: run.first_event, count: 1, ..Finding::default() }
+fn note_at(advice: Advice, site: SiteId, run: &Run, wasted_ns: u64, catalog: &Catalog) -> Finding {
+    Finding {
+        site: Some(site),
+        event: run.first_event,
+        count: 1,
+        wasted_ns,
+        ..advice.at(&catalog.site(site).location())
+    }
 }

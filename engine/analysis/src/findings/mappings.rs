@@ -1,9 +1,10 @@
 //! Replays the present table and the program's own device blocks, to find what was never released.
 
 use super::ordering::Use;
-use super::{Tally, quoted, step};
+use super::{Case, Tally};
 use crate::Ranges;
-use accscope_trace::{Catalog, Event, EventKind, Finding, FindingKind, MapAction, NameId, Purpose, SiteId, units};
+use accscope_findings::{Leak, Leaked};
+use accscope_trace::{Catalog, Event, EventKind, Finding, MapAction, NameId, Purpose, SiteId};
 use rustc_hash::FxHashMap;
 use std::cell::{RefCell, RefMut};
 
@@ -29,12 +30,6 @@ pub(super) struct Mappings {
     blocks: FxHashMap<u64, Origin>,
     /// The last launch that used the heap, and its index.
     heap: Option<(Event, u64)>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Leaked {
-    Mapping,
-    Block,
 }
 
 impl Mappings {
@@ -79,28 +74,16 @@ impl Mappings {
         let is_leak = |mapping: &&Mapping| {
             mapping.structured == 0 && !catalog.site(mapping.origin.site).construct.starts_with("declare")
         };
-        let mappings = self.present.values().filter(is_leak).map(|mapping| (Leaked::Mapping, &mapping.origin));
+        let mappings = self.present.values().filter(is_leak).map(|mapping| (true, &mapping.origin));
         let mut tally = Tally::default();
-        for (what, origin) in mappings.chain(self.blocks.values().map(|origin| (Leaked::Block, origin))) {
-            tally.add((what, origin.site, origin.variable), origin.site, origin.event, origin.bytes, 0);
+        for (is_mapping, origin) in mappings.chain(self.blocks.values().map(|origin| (false, origin))) {
+            tally.add((is_mapping, origin.site, origin.variable), origin.site, origin.event, origin.bytes, 0);
         }
-        let word = |(what, repeats, finding): (Leaked, super::Repeats, Finding)| {
-            let (name, size) = (quoted(&finding.variable), units::bytes(repeats.bytes));
-            let (message, origin, help) = match what {
-                Leaked::Mapping => (
-                    format!("{name} ({size}) is still on the device at exit"),
-                    "mapped here, and never removed",
-                    format!("add `exit data delete({})` before its host memory is freed", finding.variable),
-                ),
-                Leaked::Block => (
-                    format!("the device block for {name} ({size}) is never freed"),
-                    "allocated here",
-                    "release it with `acc_free` or `cudaFree`, whichever matches".into(),
-                ),
-            };
-            Finding { message, help, steps: vec![step(catalog, repeats.earlier, origin)], ..finding }
+        let leak = |case: Case<bool>| {
+            let what = if case.pattern { Leaked::Mapping } else { Leaked::Block };
+            case.counted(Leak { what, name: case.name.into(), bytes: case.repeats.bytes, at: case.at.clone() })
         };
-        let mut leaks: Vec<_> = tally.drafts(FindingKind::Leak, catalog).into_iter().map(word).collect();
+        let mut leaks: Vec<_> = tally.cases(catalog).into_iter().map(leak).collect();
         leaks.extend(self.heap_leak(catalog));
         leaks
     }
@@ -108,17 +91,8 @@ impl Mappings {
     fn heap_leak(&self, catalog: &Catalog) -> Option<Finding> {
         let (event, index) = self.heap?;
         let EventKind::Launch { detail, .. } = event.kind else { return None };
-        let held = catalog.launch(detail).heap.live_bytes;
-        (held > 0).then(|| Finding {
-            kind: FindingKind::Leak,
-            location: catalog.site(event.site).location(),
-            message: format!("{} of the device heap is never freed", units::bytes(held)),
-            steps: vec![step(catalog, event.site, "the last kernel to use the heap")],
-            help: "give each `malloc`, `new` or `allocate` in device code its `free`, `delete` or `deallocate`".into(),
-            site: Some(event.site),
-            event: index,
-            count: 1,
-            ..Finding::default()
-        })
+        let (bytes, at) = (catalog.launch(detail).heap.live_bytes, catalog.site(event.site).location());
+        let leak = Leak { what: Leaked::HeapBytes, name: String::new(), bytes, at };
+        (bytes > 0).then(|| Finding { site: Some(event.site), event: index, count: 1, ..leak.into() })
     }
 }

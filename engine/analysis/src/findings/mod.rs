@@ -15,7 +15,7 @@ pub use suppress::Pattern;
 
 use crate::Report;
 use crate::totals::{grow, share_of};
-use accscope_trace::{Catalog, DeviceKind, Event, Finding, FindingKind, NameId, Severity, SiteId, Step};
+use accscope_trace::{Catalog, DeviceKind, Event, Finding, FindingKind, Location, NameId, Severity, SiteId};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
@@ -72,33 +72,45 @@ impl<P: Copy + Ord + std::hash::Hash> Tally<P> {
         grow(&mut repeats.ns, ns);
     }
 
-    /// Each with a finding that lacks only its words, in the order that they first happened.
-    fn drafts(&self, kind: FindingKind, catalog: &Catalog) -> Vec<(P, Repeats, Finding)> {
+    /// In the order that they first happened.
+    fn cases<'a>(&self, catalog: &'a Catalog) -> Vec<Case<'a, P>> {
         let mut entries: Vec<_> = self.0.iter().collect();
         entries.sort_by_key(|(key, repeats)| (repeats.first_event, **key));
-        let draft = |(&(pattern, site, name), &repeats): (&(P, SiteId, NameId), &Repeats)| {
-            let finding = Finding {
-                kind,
-                variable: catalog.name(name).into(),
-                location: catalog.site(site).location(),
-                site: Some(site),
-                event: repeats.first_event,
-                count: repeats.count,
-                ..Finding::default()
-            };
-            (pattern, repeats, finding)
+        let case = |(&(pattern, site, name), &repeats): (&(P, SiteId, NameId), &Repeats)| {
+            let [at, earlier] = [site, repeats.earlier].map(|site| catalog.site(site).location());
+            Case { pattern, name: catalog.name(name), site, at, earlier, repeats }
         };
-        entries.into_iter().map(draft).collect()
+        let mut cases: Vec<Case<P>> = Vec::new();
+        let mut places = FxHashMap::default();
+        // Several of a trace's names may be spelled alike.
+        for case in entries.into_iter().map(case) {
+            let place = *places.entry((case.pattern, case.site, case.name)).or_insert(cases.len());
+            match cases.get_mut(place).map(|known| &mut known.repeats) {
+                Some(known) => {
+                    known.count += case.repeats.count;
+                    grow(&mut known.bytes, case.repeats.bytes);
+                    grow(&mut known.ns, case.repeats.ns);
+                }
+                None => cases.push(case),
+            }
+        }
+        cases
     }
 }
 
-fn step(catalog: &Catalog, site: SiteId, text: impl Into<String>) -> Step {
-    Step { location: catalog.site(site).location(), text: text.into() }
+struct Case<'a, P> {
+    pattern: P,
+    name: &'a str,
+    site: SiteId,
+    at: Location,
+    earlier: Location,
+    repeats: Repeats,
 }
 
-/// A variable as a message names it.
-fn quoted(name: &str) -> String {
-    if name.is_empty() { "unnamed data".into() } else { format!("`{name}`") }
+impl<P> Case<'_, P> {
+    fn counted(&self, finding: impl Into<Finding>) -> Finding {
+        Finding { site: Some(self.site), event: self.repeats.first_event, count: self.repeats.count, ..finding.into() }
+    }
 }
 
 pub(crate) fn attach(report: &mut Report, watchers: &Watchers, catalog: &Catalog) {
@@ -116,7 +128,7 @@ pub(crate) fn attach(report: &mut Report, watchers: &Watchers, catalog: &Catalog
     derived.retain(|new| !findings.iter().any(|stored| covers(stored, new)));
     findings.extend(derived);
     findings.sort_by_key(|finding| {
-        let severity = finding.kind.severity();
+        let severity = finding.severity();
         (Reverse(severity), Reverse(if severity == Severity::Error { 0 } else { finding.wasted_ns }), finding.event)
     });
     report.findings = findings;
@@ -165,7 +177,7 @@ impl Deny {
     /// Why the run fails, if it does. Suppressed findings do not count.
     pub fn verdict(self, processes: &[Report]) -> Option<String> {
         let findings = processes.iter().flat_map(|report| &report.findings);
-        let denied = findings.filter(|finding| finding.kind.severity() >= self.0).count() as u64;
+        let denied = findings.filter(|finding| finding.severity() >= self.0).count() as u64;
         (denied > 0).then(|| format!("{} denied by --deny {}", crate::text::counted(denied, "finding"), self.0.name()))
     }
 }

@@ -3,23 +3,14 @@
 //! Events say which data a kernel names, not which bytes it reads or writes. So two kernels never conflict here,
 //! and a kernel conflicts with a transfer only when the transfer covers all that the kernel names.
 
+use super::Tally;
 use super::mappings::Mappings;
-use super::{Repeats, Tally, quoted, step};
 use crate::totals::slot;
-use accscope_trace::{
-    Catalog, Direction, Event, EventKind, Finding, FindingKind, MapAction, NameId, QueueId, Route, SiteId, Step,
-};
+use accscope_findings::{Stage as Access, UnorderedStages};
+use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, NameId, QueueId, Route, SiteId};
 use rustc_hash::FxHashMap;
 
 const REMEMBERED_USES: usize = 8;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Access {
-    Upload,
-    Download,
-    Kernel,
-    Removal,
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Use {
@@ -161,37 +152,17 @@ impl Ordering {
 
     pub fn findings(&self, catalog: &Catalog) -> Vec<Finding> {
         let mut findings: Vec<Finding> = Vec::new();
-        for (pattern, repeats, draft) in self.conflicts.drafts(FindingKind::MissingWait, catalog) {
-            match findings.iter_mut().find(|known| known.identity() == draft.identity()) {
-                Some(known) => known.count = known.count.max(draft.count),
-                None => findings.push(word(pattern, repeats, draft, catalog)),
+        for case in self.conflicts.cases(catalog) {
+            let (first, second, first_queue, second_queue) = case.pattern;
+            let earlier = (first, catalog.queue_name(first_queue), case.earlier.clone());
+            let queue = (second_queue != QueueId::SYNC).then(|| catalog.queue_name(second_queue));
+            let finding =
+                case.counted(UnorderedStages { name: case.name, earlier, later: (second, queue, case.at.clone()) });
+            match findings.iter_mut().find(|known| known.identity() == finding.identity()) {
+                Some(known) => known.count = known.count.max(finding.count),
+                None => findings.push(finding),
             }
         }
         findings
     }
-}
-
-fn word(pattern: (Access, Access, QueueId, QueueId), repeats: Repeats, draft: Finding, catalog: &Catalog) -> Finding {
-    let (first, second, first_queue, second_queue) = pattern;
-    let done = |access| match access {
-        Access::Upload => "uploaded",
-        Access::Download => "downloaded",
-        Access::Kernel => "used by a kernel",
-        Access::Removal => "removed from the device",
-    };
-    let on = |queue| match queue {
-        QueueId::SYNC => "with no async clause".into(),
-        _ => format!("on {}", catalog.queue_name(queue)),
-    };
-    let queue = catalog.queue_name(first_queue);
-    let help = match queue.strip_prefix("async") {
-        Some(number) => format!("add `wait{number}` before this, or give it the clause `{queue}` too"),
-        None => format!("synchronise with {queue} before this, or put both on one queue"),
-    };
-    let steps = vec![
-        step(catalog, repeats.earlier, format!("{} {}", done(first), on(first_queue))),
-        Step { location: draft.location.clone(), text: format!("{} {}, and no wait", done(second), on(second_queue)) },
-    ];
-    let message = format!("{} is {} while {queue} may still be using it", quoted(&draft.variable), done(second));
-    Finding { message, steps, help, ..draft }
 }

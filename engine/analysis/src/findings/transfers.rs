@@ -3,25 +3,16 @@
 //! Events do not show what the host wrote or which bytes a kernel touched. So any kernel is taken to read and write
 //! everything, and only transfers of exactly the same host bytes are compared.
 
-use super::{Repeats, Tally, quoted, step};
+use super::{Case, Tally};
 use crate::totals::slot;
-use accscope_trace::{
-    Catalog, Direction, Event, EventKind, Finding, FindingKind, MapAction, NameId, Route, Site, SiteId, Step,
-};
+use accscope_findings::{IdleTransfer, IdleTransferSign as Waste};
+use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, NameId, Route, Site, SiteId};
 use rustc_hash::FxHashMap;
 
 /// Bounds the memory of a run that never moves the same bytes twice.
 const REMEMBERED_RANGES: usize = 1 << 16;
 /// One or two trips are usually phases of the program, with host work between them.
 const HABITUAL_ROUND_TRIPS: u64 = 3;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Waste {
-    Overwritten,
-    Unread,
-    Unchanged,
-    RoundTrip,
-}
 
 /// The last transfer of some host bytes.
 #[derive(Clone, Copy)]
@@ -123,13 +114,16 @@ impl Transfers {
     }
 
     pub fn findings(&self, catalog: &Catalog) -> Vec<Finding> {
-        let mut drafts = self.wasted.drafts(FindingKind::RedundantTransfer, catalog);
-        drafts.retain(|(waste, repeats, draft)| {
-            *waste != Waste::RoundTrip
-                || (repeats.count >= HABITUAL_ROUND_TRIPS
-                    && !is_reduced(&draft.variable, catalog.site(repeats.earlier), catalog))
-        });
-        drafts.into_iter().map(|(waste, repeats, draft)| word(waste, repeats, draft, catalog)).collect()
+        let is_waste = |Case { pattern, name, repeats, .. }: &Case<Waste>| {
+            *pattern != Waste::RoundTrip
+                || repeats.count >= HABITUAL_ROUND_TRIPS && !is_reduced(name, catalog.site(repeats.earlier), catalog)
+        };
+        let finding = |case: Case<Waste>| {
+            let transfer =
+                IdleTransfer { sign: case.pattern, name: case.name, at: case.at.clone(), other: case.earlier.clone() };
+            Finding { wasted_bytes: case.repeats.bytes, wasted_ns: case.repeats.ns, ..case.counted(transfer) }
+        };
+        self.wasted.cases(catalog).into_iter().filter(is_waste).map(finding).collect()
     }
 }
 
@@ -141,36 +135,4 @@ fn is_reduced(variable: &str, site: &Site, catalog: &Catalog) -> bool {
     let text = String::from_iter(clauses.flat_map(str::split_whitespace)).to_lowercase();
     let mut lists = text.split("reduction(").skip(1).filter_map(|rest| rest.split(')').next()?.split_once(':'));
     lists.any(|(_, names)| names.split(',').any(|name| name.eq_ignore_ascii_case(variable)))
-}
-
-fn word(waste: Waste, repeats: Repeats, draft: Finding, catalog: &Catalog) -> Finding {
-    let (name, bare) = (quoted(&draft.variable), &draft.variable);
-    let here = |text: &str| Step { location: draft.location.clone(), text: text.into() };
-    let there = |text: &str| step(catalog, repeats.earlier, text);
-    let (message, steps, help) = match waste {
-        Waste::Overwritten => (
-            format!("{name} is uploaded twice, with no kernel between"),
-            vec![here("uploaded"), there("uploaded again, before any kernel has run")],
-            format!("drop the first upload: use `create({bare})`, or remove the `update device`"),
-        ),
-        Waste::Unread => (
-            format!("{name} is uploaded, and no kernel runs before it leaves the device"),
-            vec![here("uploaded"), there("removed from the device")],
-            "remove the clause, or widen the data region to take in the kernels that use it".into(),
-        ),
-        Waste::Unchanged => (
-            format!("{name} is downloaded, though no kernel has run since it last crossed the bus"),
-            vec![there("host and device copies become equal"), here("downloaded")],
-            format!("drop the download: use `copyin({bare})` or `delete({bare})`, or remove the `update self`"),
-        ),
-        Waste::RoundTrip => (
-            format!("{name} makes round trips: it is downloaded, removed from the device, and uploaded again"),
-            vec![there("downloaded and removed"), here("mapped and uploaded again")],
-            format!(
-                "keep it on the device with `data copy({bare})` around the enclosing loop, and `update` only the parts \
-                 that host code uses"
-            ),
-        ),
-    };
-    Finding { message, steps, help, wasted_bytes: repeats.bytes, wasted_ns: repeats.ns, ..draft }
 }

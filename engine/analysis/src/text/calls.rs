@@ -14,7 +14,12 @@ impl Report {
             return "This trace has no call stacks: it was imported, or recorded by an earlier accscope.\n".into();
         }
         let count = rows.len();
-        rows.retain(|row| options.all || row.cost.time_ns >= whole / 1000 * LEAST_SHARE);
+        let on_host = self.call_paths.iter().fold(0, |sum: u64, path| sum.saturating_add(path.cost.host_ns));
+        rows.retain(|row| {
+            options.all
+                || row.cost.time_ns >= whole / 1000 * LEAST_SHARE
+                || row.cost.host_ns > on_host / 1000 * LEAST_SHARE
+        });
         let name = |row: &CallRow| format!("{:1$}{2}", "", 2 * row.depth, row.name);
         let table = Table::new(&rows)
             .text(
@@ -25,6 +30,7 @@ impl Report {
             .figure("time", |row| Unit::Time.cell(Some(row.cost.time_ns)))
             .figure("%", |row| percent(row.cost.time_ns, whole))
             .figure("on device", |row| Unit::Time.cell(Some(row.cost.device_ns)))
+            .figure("host code", |row| Unit::Time.cell(Some(row.cost.host_ns)))
             .figure("up", |row| Unit::Bytes.cell(Some(row.cost.h2d_bytes)))
             .figure("down", |row| Unit::Bytes.cell(Some(row.cost.d2h_bytes)))
             .figure("launches", |row| Unit::Count.cell(Some(row.cost.launches)));

@@ -127,7 +127,8 @@ impl Comparison {
             .text(if self.is_ranks() { "rank" } else { "run" }, |run| run.label.clone())
             .figure("time", |run| Unit::Time.cell(Some(run.time_ns)))
             .text("", basis)
-            .figure("ratio", standing);
+            .figure("ratio", standing)
+            .figure("host code", |run| Unit::Time.cell(Some(run.host_ns)));
         form.table(with_counters(table, |run| (&run.report, run.report.totals)))
     }
 

@@ -23,14 +23,16 @@ struct Excerpt {
 }
 
 impl Excerpt {
-    fn new(source: &str, lines: &[u32], variable: &str) -> Option<Excerpt> {
+    /// `caret`: the line and the column near which the guilty variable stands.
+    fn new(source: &str, lines: &[u32], variable: &str, caret: (u32, u32)) -> Option<Excerpt> {
         let (first, last) = (*lines.iter().min()?, *lines.iter().max()?);
         let (mut text, mut spans) = (String::new(), BTreeMap::new());
         let numbered = source.trim_start_matches('\u{feff}').lines().zip(1..);
         for (line, number) in numbered.skip(first as usize - 1).take_while(|(_, number)| *number <= last) {
             if lines.iter().any(|marked| marked.abs_diff(number) <= 2) {
                 let line = printable(line.replace('\t', "    ").trim_end()).into_owned();
-                let span = mark(&line, variable);
+                let span =
+                    mark(&line, variable, Some(caret.1 as usize).filter(|&column| column > 0 && number == caret.0));
                 spans.insert(number, text.len() + span.start..text.len() + span.end);
                 text += &line;
             }
@@ -40,16 +42,26 @@ impl Excerpt {
     }
 }
 
-/// The variable where it stands once on the line, and otherwise the whole line.
-fn mark(line: &str, variable: &str) -> Range<usize> {
+/// The variable where it stands once on the line or nearest to a column, and otherwise the whole line.
+fn mark(line: &str, variable: &str, column: Option<usize>) -> Range<usize> {
     let (lower, variable) = (line.to_ascii_lowercase(), variable.to_ascii_lowercase());
     let in_name = |c: char| c.is_alphanumeric() || c == '_';
-    let mut uses = (lower.match_indices(&variable).map(|(start, found)| start..start + found.len()))
-        .filter(|span| !span.is_empty())
-        .filter(|span| !lower[..span.start].ends_with(in_name) && !lower[span.end..].starts_with(in_name));
-    match (uses.next(), uses.next()) {
-        (Some(only), None) => only,
-        _ => line.len() - line.trim_start().len()..line.len(),
+    let uses = |name: &str| {
+        let spans = lower.match_indices(name).map(|(start, found)| start..start + found.len());
+        let is_whole =
+            |it: &Range<usize>| !lower[..it.start].ends_with(in_name) && !lower[it.end..].starts_with(in_name);
+        Vec::from_iter(spans.filter(|span| !span.is_empty()).filter(is_whole))
+    };
+    let whole = line.len() - line.trim_start().len()..line.len();
+    match (column, &uses(&variable)[..]) {
+        (_, [only]) => only.clone(),
+        // Subscripts may stand between the parts of a member's name.
+        (Some(column), found) => {
+            let roots = uses(variable.split(|it| !in_name(it)).next().unwrap_or_default());
+            let spans = if found.is_empty() { &roots } else { found };
+            spans.iter().min_by_key(|span| (span.start + 1).abs_diff(column)).cloned().unwrap_or(whole)
+        }
+        (None, _) => whole,
     }
 }
 
@@ -111,7 +123,7 @@ impl Report {
         let wasted_bytes = findings.iter().fold(0, |sum: u64, it| sum.saturating_add(it.wasted_bytes));
         let finding =
             &Finding { wasted_bytes, wasted_ns: crate::findings::groups::saving_ns(findings), ..findings[0].clone() };
-        let severity = finding.kind.severity();
+        let severity = finding.severity();
         let level = match severity {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
@@ -171,7 +183,8 @@ impl Report {
         labels: &mut Vec<String>,
     ) -> Option<Snippet<'a, Annotation<'a>>> {
         let lines: Vec<u32> = steps.iter().map(|step| step.location.line).collect();
-        let excerpt = Excerpt::new(self.source(file)?, &lines, &finding.variable)?;
+        let caret = if file == finding.location.file { (finding.location.line, finding.column) } else { (0, 0) };
+        let excerpt = Excerpt::new(self.source(file)?, &lines, &finding.variable, caret)?;
         let mut annotations = Vec::new();
         for (line, span) in &excerpt.spans {
             let here = || steps.iter().filter(|step| step.location.line == *line);

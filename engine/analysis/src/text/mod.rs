@@ -3,6 +3,7 @@
 mod calls;
 mod comparison;
 mod finding;
+mod lines;
 mod ranks;
 mod report;
 mod table;
@@ -123,9 +124,7 @@ fn hanging(lead: &str, text: &str, width: usize) -> String {
 }
 
 /// As `--set heap-size` takes it.
-pub(crate) fn heap_size(bytes: u64) -> String {
-    format!("{}MiB", bytes.div_ceil(1 << 20))
-}
+pub(crate) use accscope_findings::heap_size;
 
 /// `1.25`, `38.1`, `1,200`.
 pub fn ratio(greater: u64, lesser: u64) -> String {

@@ -37,7 +37,7 @@ impl Comparison {
         let mut distinct: Vec<(&Finding, Vec<usize>)> = Vec::new();
         for (rank, run) in self.runs.iter().enumerate() {
             for finding in
-                run.report.findings.iter().filter(|finding| options.all || finding.kind.severity() > Severity::Note)
+                run.report.findings.iter().filter(|finding| options.all || finding.severity() > Severity::Note)
             {
                 let mut alike = distinct.iter_mut().filter(|(known, _)| known.identity() == finding.identity());
                 match alike.find(|(_, ranks)| ranks.last() != Some(&rank)) {
@@ -46,7 +46,7 @@ impl Comparison {
                 }
             }
         }
-        distinct.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.kind.severity()));
+        distinct.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity()));
         let (shown, rest) = top(&distinct, options.limit(SHOWN_FINDINGS), "finding");
         let render = |(finding, ranks): &(&Finding, Vec<usize>)| {
             let (run, others) = (&self.runs[ranks[0]], ranks.len() as u64 - 1);

@@ -43,6 +43,9 @@ impl Report {
             self.findings_text(|severity| severity > Severity::Note, SHOWN_FINDINGS, "finding", options),
             self.region_table(options),
             self.kernel_table(options),
+            self.line_table(options),
+            self.temporary_table(options),
+            self.host_line_table(options),
             self.variable_table(options),
             self.feedback(options),
             self.findings_text(|severity| severity == Severity::Note, SHOWN_NOTES, "note", options),
@@ -74,7 +77,7 @@ impl Report {
         let mut text = options.bold(&format!("accscope: {}{rank}", self.headline())) + "\n";
         let defaults = Settings::default().pairs();
         let changed = self.run.settings.iter().filter(|(key, value)| defaults.get(*key) != Some(value));
-        let host_ns = self.ending.as_ref().map_or(0, |ending| ending.host_compute_ns);
+        let host_ns = self.host_ns;
         let host_code = (options.host_time && self.is_modelled() && host_ns > 0).then(|| {
             format!("{}, measured on this machine and left out of the times above", units::nanoseconds(host_ns))
         });
@@ -189,7 +192,7 @@ impl Report {
     fn findings_text(&self, wanted: fn(Severity) -> bool, limit: usize, noun: &str, options: &TextOptions) -> String {
         let alone = || self.findings.iter().map(|finding| vec![finding]).collect();
         let mut groups = if options.all { alone() } else { crate::findings::groups::groups(&self.findings) };
-        groups.retain(|group| wanted(group[0].kind.severity()) && !is_coverage(group[0]));
+        groups.retain(|group| wanted(group[0].severity()) && !is_coverage(group[0]));
         let (shown, rest) = top(&groups, options.limit(limit), noun);
         let texts = groups[..shown].iter().map(|group| self.render_group(group, options));
         Vec::from_iter(texts.chain((!rest.is_empty()).then_some(rest))).join("\n")
@@ -246,6 +249,11 @@ impl Report {
             .optional("mallocs", |(_, kernel)| Unit::Count.cell(Some(kernel.device_mallocs)))
             .figure("heap", |(_, kernel)| Unit::Bytes.cell(Some(kernel.heap_peak_bytes)))
             .figure("scratch", |(_, kernel)| Unit::Bytes.cell(Some(kernel.scratch_peak_bytes)))
+            .optional("occupancy", |(_, kernel)| {
+                let filled = kernel.occupancy.zip(kernel.occupancy_limit.as_ref());
+                filled.map_or(String::new(), |(share, limit)| format!("{:.0}% ({limit})", 100.0 * share))
+            })
+            .optional("registers", |(_, kernel)| Unit::Count.cell(Some(kernel.registers.into())))
             .text("bound by", |(_, kernel)| kernel.bound.clone().unwrap_or_default());
         table.without_unknowns().render(options) + &rest
     }
@@ -278,9 +286,11 @@ impl Report {
         }
         let (shown, rest) = top(&regions, options.limit(OTHER_ROWS), "region");
         regions.truncate(shown);
-        regions.sort_by_key(|region| (&region.site.file, region.site.line));
+        let routines = &self.routines[..self.routines.len().min(options.limit(OTHER_ROWS))];
+        let mut sites = Vec::from_iter(regions.iter().map(|region| &region.site).chain(routines));
+        sites.sort_by_key(|site| (&site.file, site.line));
         let mut text = options.bold("loop schedules and implied clauses") + "\n";
-        for Region { site, .. } in regions {
+        for site in sites {
             let function = if site.function.is_empty() { String::new() } else { format!(", in {}", site.function) };
             text += &format!("{}\n", printable(&(title(site) + &function)));
             for report in &site.loops {

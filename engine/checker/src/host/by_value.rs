@@ -2,11 +2,11 @@
 
 use crate::Checker;
 use crate::bytes::Bytes;
-use crate::findings::step;
+
 use crate::host::Mark;
 use crate::transfer::LARGEST_SCALAR;
 use accscope_abi::Action;
-use accscope_trace::{Finding, FindingKind};
+use accscope_findings::BadRead;
 
 impl Checker {
     /// The host reads these bytes as it prepares a launch. Only the launch tells whether that matters: a bound that
@@ -35,29 +35,10 @@ impl Checker {
             if !is_by_value || !self.is_stale(host.clone()) {
                 continue;
             }
+            let (datum, region) = (self.host_datum(&origin, host.start), self.program.location(self.now.site));
             self.unmark(host);
-            let location = self.program.location(self.now.site);
-            let mut steps = vec![step(self.program.location(origin.mapped_at), format!("`{name}` is mapped here"))];
-            steps.extend(origin.writer.map(|writer| self.device_write_step(writer)));
-            steps.push(step(
-                location.clone(),
-                format!("`{name}` is `firstprivate` here, and gets the host's old value"),
-            ));
-            let help = match origin.deleted_at {
-                Some(_) => format!("copy it back: use `copy({name})` or `copyout({name})`"),
-                None => format!("add `present({name})` to this region, or `update self({name})` before it"),
-            };
-            self.report(Finding {
-                kind: FindingKind::StaleHostRead,
-                message: format!(
-                    "this region is given the host's `{name}`, which the device has changed since it was copied"
-                ),
-                variable: name,
-                location,
-                steps,
-                help,
-                ..Finding::default()
-            });
+            let (device_write, is_deleted) = (self.device_write(origin.writer), origin.deleted_at.is_some());
+            self.report(BadRead::StaleByValue { datum, region, device_write, is_deleted });
         }
     }
 }

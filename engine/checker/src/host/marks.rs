@@ -33,7 +33,7 @@ pub struct Origin {
     pub downloaded_at: Option<SiteId>,
     pub deleted_at: Option<SiteId>,
     pub idle_copyout: Option<(SiteId, u32)>,
-    pub unset_source: Option<crate::launch::UnsetSource>,
+    pub unset_source: Option<accscope_findings::UnsetSource>,
 }
 
 impl Origin {

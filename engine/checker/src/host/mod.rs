@@ -19,10 +19,10 @@ pub(crate) use writes::HostWrites;
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, PAGE, by_page, overlap};
-use crate::findings::step;
+use crate::kernel::Kind;
 use crate::memory::{Mapping, Writer};
-use crate::order::Touch;
-use accscope_trace::{Finding, FindingKind, SiteId, Step};
+use accscope_findings::{Actor, BadRead, Datum, Holder};
+use accscope_trace::{Finding, FindingKind, Location, SiteId};
 
 /// A page stops being watched after this many harmless calls, which would otherwise slow a host loop a hundredfold.
 const PATIENCE: u32 = 1024;
@@ -137,7 +137,12 @@ impl Checker {
     pub fn host_access(&mut self, access: &HostAccess, stack: HostStack) {
         let HostAccess { ref bytes, writes, value_bytes, is_instrumented } = *access;
         self.host_is_instrumented |= is_instrumented;
-        if self.check_host_against_queues(bytes.clone(), if writes { Touch::Writes } else { Touch::Reads }, stack) {
+        if self.check_host_against_queues(
+            bytes.clone(),
+            Actor::Host,
+            if writes { Kind::Write } else { Kind::Read },
+            stack,
+        ) {
             return;
         }
         if writes {
@@ -161,7 +166,7 @@ impl Checker {
 
     /// A library gets a buffer, of which it may fill any part.
     pub fn host_may_write(&mut self, host: Bytes, stack: HostStack) {
-        self.check_host_against_queues(host.clone(), Touch::Writes, stack);
+        self.check_host_against_queues(host.clone(), Actor::Host, Kind::Write, stack);
         self.note_host_write(host.clone(), false, stack);
         self.download_was_read(host.clone());
         for device in self.memory.device_ranges(host.clone()) {
@@ -232,9 +237,19 @@ impl Checker {
         host.end <= (page + 1) * PAGE && self.marks.verify(page) && self.first_stale(host).is_some()
     }
 
-    fn device_write_step(&self, writer: Writer) -> Step {
-        let line = writer.line.map_or_else(|| self.program.location(writer.site), |line| (*line).clone());
-        step(line, "the device writes its own copy")
+    fn device_write(&self, writer: Option<Writer>) -> Option<Location> {
+        writer.map(|it| it.line.map_or_else(|| self.program.location(it.site), |line| (*line).clone()))
+    }
+
+    fn host_datum(&self, origin: &Origin, address: u64) -> Datum {
+        let (name, size) = (self.program.name(origin.variable.name), origin.host.end - origin.host.start);
+        Datum {
+            name: name.into(),
+            element: origin.variable.element(name, (address - origin.host.start) as i64, size),
+            section: origin.variable.section(name, size),
+            holder: Holder::Mapping,
+            made_at: self.program.location(origin.mapped_at),
+        }
     }
 
     fn report_host_read(&mut self, kind: FindingKind, address: u64, stack: HostStack) {
@@ -242,46 +257,19 @@ impl Checker {
             return self.unmark(address / PAGE * PAGE..(address / PAGE + 1) * PAGE);
         };
         self.unmark(origin.host.clone());
-        let (program, size) = (&self.program, origin.host.end - origin.host.start);
-        let (name, mapped) = (program.name(origin.variable.name), program.location(origin.mapped_at));
-        let line = self.lines.locate(stack, program);
-        let location = line.clone().unwrap_or(mapped.clone());
-        let element = origin.variable.element(name, (address - origin.host.start) as i64, size);
-        let section = origin.variable.section(name, size);
-        let mut finding = Finding { kind, variable: name.into(), site: Some(origin.mapped_at), ..Finding::default() };
-        if kind == FindingKind::StaleHostRead {
-            finding.message = format!("the host reads {element}, which the device has changed since it was copied");
-            finding.steps.push(step(mapped, format!("`{name}` is mapped here")));
-            finding.steps.extend(origin.writer.map(|writer| self.device_write_step(writer)));
-            finding.help = format!("add `update self({section})` before the host reads it");
-            if let Some(site) = origin.deleted_at {
-                finding.steps.push(step(program.location(site), "the device's copy is deleted, and not copied back"));
-                finding.help = format!("copy it back: use `copy({section})` or `copyout({section})`");
-            }
+        let (datum, at) = (self.host_datum(&origin, address), self.lines.locate(stack, &self.program));
+        let place = |site| self.program.location(site);
+        let read = if kind == FindingKind::StaleHostRead {
             let mapping =
                 self.memory.mappings_of_host(address..address + 1).next().filter(|_| origin.deleted_at.is_none());
-            if let Some((site, left)) = mapping.map_or(origin.idle_copyout, |it| it.idle_copyout) {
-                let text = format!("nothing is copied back here, because the reference count was {}", left + 1);
-                let at = finding.steps.len() - usize::from(origin.deleted_at.is_some());
-                finding.steps.insert(at, step(program.location(site), text));
-                finding.help += "; data is copied back only as its last reference goes";
-            }
-            finding.steps.push(step(location.clone(), format!("the host reads its old {element}")));
+            let idle_copyout = mapping.map_or(origin.idle_copyout, |it| it.idle_copyout);
+            let idle_copyout = idle_copyout.map(|(site, left)| (place(site), left + 1));
+            let (device_write, deleted_at) = (self.device_write(origin.writer), origin.deleted_at.map(place));
+            BadRead::StaleOnHost { datum, at, device_write, deleted_at, idle_copyout }
         } else {
-            finding.message = format!("the host reads {element}, which was copied back from unset device memory");
-            finding.help =
-                format!("use `copy({section})`, not `copyout` or `create`, or set every element on the device");
-            match &origin.unset_source {
-                Some(source) => source.explain(&mut finding, name),
-                None => finding.steps.push(step(mapped, format!("`{name}` gets a device copy, with no values"))),
-            }
-            let copied_back = origin.downloaded_at.map(|site| program.location(site));
-            finding.steps.extend(copied_back.map(|line| step(line, "the unset bytes replace the host's")));
-            finding.steps.push(step(location.clone(), format!("the host reads {element}")));
-        }
-        if let Some(read) = finding.steps.last_mut().filter(|_| line.is_none()) {
-            read.text += ", on a line that is unknown because the program is stripped";
-        }
-        self.report(Finding { location, ..finding });
+            let (source, downloaded_at) = (origin.unset_source, origin.downloaded_at.map(place));
+            BadRead::UnsetOnHost { datum, at, source, downloaded_at }
+        };
+        self.report(Finding { site: Some(origin.mapped_at), ..read.into() });
     }
 }

@@ -3,8 +3,8 @@
 use super::{HostStack, Mark};
 use crate::Checker;
 use crate::bytes::Bytes;
-use crate::findings::step;
-use accscope_trace::{Finding, FindingKind, Location, units};
+use accscope_findings::UnusedHostWrite;
+use accscope_trace::{Finding, Location};
 
 /// Fewer may be phases of the program, and smaller arrays cost nothing to write.
 const HABITUAL_WRITES: u32 = 4;
@@ -37,25 +37,15 @@ impl Checker {
     /// The device has written the mapping at this address.
     pub(crate) fn supersede_host_write(&mut self, device: u64) {
         let Some(mapping) = self.memory.mapping_mut(device) else { return };
-        let Some(location) = mapping.host_writes.line.take() else { return };
+        let Some(at) = mapping.host_writes.line.take() else { return };
         mapping.host_writes.unused += 1;
         if mapping.host_writes.unused < HABITUAL_WRITES || mapping.bytes < SMALLEST_ARRAY {
             return;
         }
-        let (name, size) = (self.program.name(mapping.variable.name), units::bytes(mapping.bytes));
+        let (name, bytes) = (self.program.name(mapping.variable.name), mapping.bytes);
         let (section, writer) = (mapping.variable.section(name, mapping.bytes), mapping.writer.clone());
         let count = if mapping.host_writes.unused == HABITUAL_WRITES { HABITUAL_WRITES.into() } else { 1 };
-        let mut steps = vec![step(location.clone(), format!("the host writes its copy of `{name}`"))];
-        steps.extend(writer.map(|writer| self.device_write_step(writer)));
-        self.report(Finding {
-            kind: FindingKind::UnusedHostWrite,
-            variable: name.into(),
-            message: format!("the host keeps writing `{name}` ({size}), but the device has its own copy and never gets those values"),
-            steps,
-            location,
-            help: format!("if only the device uses `{name}`, remove this statement, or run it there with `kernels present({section})`"),
-            count,
-            ..Finding::default()
-        });
+        let finding = UnusedHostWrite { name, section, bytes, at, device_write: self.device_write(writer) }.into();
+        self.report(Finding { count, ..finding });
     }
 }

@@ -2,7 +2,7 @@
 
 use super::LaunchWatch;
 use super::footprint::{Footprint, Meeting};
-use super::phase::{Apart, Conflict, PhaseChecker, is_one_party};
+use super::phase::{Apart, Conflict, Contents, PhaseChecker, is_one_party};
 use super::private::PrivateMemory;
 use super::run::{Kind, Log, Run, span};
 use super::tally::{Parties, Reach, Rival, Spot, Subject, Tally};
@@ -10,6 +10,7 @@ use super::touched::{Plane, Touched};
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Mapping;
 use accscope_trace::{FindingKind, Schedule};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -83,6 +84,8 @@ pub struct Record {
     phase_has_writes: bool,
     /// For each worker that has written since its lanes last met, and where its accesses since then start.
     workers: Vec<(bool, usize)>,
+    /// The accesses of its `gang vector` loops, across barriers.
+    of_loops: Log,
     pub touched: Touched,
     written_targets: Vec<usize>,
     /// Heap blocks, and copies of unset bytes.
@@ -114,6 +117,44 @@ pub struct Gang<'a> {
     /// By instruction, on their way to the tally.
     reaches: Vec<Option<(Reach, Bytes)>>,
     pub tally: Tally,
+}
+
+impl PhaseChecker {
+    fn conflicts(
+        &mut self,
+        watch: &LaunchWatch,
+        (log, targets, heap): (&Log, &[Target], &BTreeMap<u64, HeapBlock>),
+        chosen: impl Iterator<Item = usize>,
+        party_threads: u16,
+        tally: &mut Tally,
+    ) -> Vec<Conflict> {
+        let holds_values_of = &|run: &Run| {
+            let (target, start) = (&targets[run.target as usize], log.hull(run).start);
+            let in_heap =
+                || heap.range(..=start).next_back().map(|(address, block)| block.storage.wrapping_sub(*address));
+            let storage = if target.class == Class::Unknown { in_heap() } else { Some(target.storage) };
+            // SAFETY: blocks outlive the launch, shared memory the gang, and a heap block's runs are checked before it goes.
+            storage.is_none_or(|storage| unsafe { log.values_remain(run, storage) })
+        };
+        let (has_idle_stores, mut conflicts) = (Cell::new(false), Vec::new());
+        let is_unchanged = &|run: &Run, address: u64| {
+            let is_idle = targets[run.target as usize].class == Class::Data
+                && watch.is_unchanged(address..address + u64::from(run.width));
+            has_idle_stores.set(has_idle_stores.get() || is_idle);
+            is_idle
+        };
+        self.check(log, chosen, party_threads, &Contents { holds_values_of, is_unchanged }, &mut conflicts);
+        tally.has_idle_stores |= has_idle_stores.get() && conflicts.is_empty();
+        conflicts
+    }
+}
+
+impl Conflict {
+    fn as_race(&self, targets: &[Target], parties: Parties) -> (Spot, Rival) {
+        let Conflict { address, write, other, several_writers } = *self;
+        let spot = Spot { subject: targets[write.target as usize].subject, place: write.place, address };
+        (spot, Rival { parties, place: other.place, kind: other.kind, own_kind: write.kind, several_writers })
+    }
 }
 
 impl<'a> Gang<'a> {
@@ -203,21 +244,23 @@ impl<'a> Gang<'a> {
         if is_one_party(chosen.clone().map(|index| &log.runs[index]), party_threads) {
             return;
         }
-        let values_remain = |run: &Run| {
-            let (target, start) = (&targets[run.target as usize], log.hull(run).start);
-            let in_heap =
-                || heap.range(..=start).next_back().map(|(address, block)| block.storage.wrapping_sub(*address));
-            let storage = if target.class == Class::Unknown { in_heap() } else { Some(target.storage) };
-            // SAFETY: blocks outlive the launch, shared memory the gang, and a heap block's runs are checked before it goes.
-            storage.is_none_or(|storage| unsafe { log.values_remain(run, storage) })
-        };
-        let mut conflicts = Vec::new();
-        self.checker.check(log, chosen, party_threads, &values_remain, &mut conflicts);
-        for Conflict { address, write, other, several_writers } in conflicts {
-            let spot = Spot { subject: self.targets[write.target as usize].subject, place: write.place, address };
-            let rival = Rival { parties, place: other.place, kind: other.kind, own_kind: write.kind, several_writers };
+        let conflicts =
+            self.checker.conflicts(self.watch, (log, targets, heap), chosen, party_threads, &mut self.tally);
+        for conflict in conflicts {
+            let (spot, rival) = conflict.as_race(targets, parties);
             self.tally.defect(FindingKind::Race, spot, Some(rival));
         }
+    }
+
+    fn check_across_loops(&mut self) {
+        let (log, targets) = (&self.own.of_loops, &self.targets[..]);
+        let all = 0..log.runs.len();
+        for conflict in self.checker.conflicts(self.watch, (log, targets, &self.own.heap), all, 1, &mut self.tally) {
+            let (spot, rival) = conflict.as_race(targets, Parties::Gangs);
+            let key = (FindingKind::Race, spot.subject, spot.place);
+            self.tally.defects.entry(key).or_insert((spot.address, Some(rival)));
+        }
+        self.own.of_loops.clear();
     }
 
     pub fn worker_barrier(&mut self, worker: u32) {
@@ -256,9 +299,17 @@ impl<'a> Gang<'a> {
     }
 
     fn empty_log(&mut self, gang_is_over: bool) {
-        let Record { log, touched, writes_left, .. } = &mut self.own;
+        let Record { log, touched, writes_left, of_loops, .. } = &mut self.own;
         for run in &log.runs {
             let (number, target) = (run.target as usize, &mut self.targets[run.target as usize]);
+            if !self.watch.gang_vector_loops.is_empty()
+                && target.class == Class::Data
+                && !run.is_ordered
+                && of_loops.weight() < USUAL_LOG
+                && self.watch.is_in_gang_vector_loop(run.place)
+            {
+                of_loops.copy_from(log, run);
+            }
             if target.class != Class::Data || run.reads_own {
                 continue;
             }
@@ -297,6 +348,9 @@ impl<'a> Gang<'a> {
     pub fn end(&mut self) {
         self.end_phase();
         self.empty_log(true);
+        if !self.own.of_loops.runs.is_empty() {
+            self.check_across_loops();
+        }
         self.start_phase();
         let (own, sets) = (&mut self.own, &mut self.tally.footprint);
         own.touched.add_to(

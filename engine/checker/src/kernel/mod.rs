@@ -5,7 +5,8 @@
 //! [touched] are added to each block's [footprint], where races between gangs show. Reads of a block that the launch
 //! cannot write, which the simulator works out, are only checked for unset and stale bytes.
 //!
-//! Only barriers order accesses: a lock that the program builds from atomics does not.
+//! Only barriers order accesses: a lock that the program builds from atomics does not. Nor does a barrier order two
+//! iterations of `gang vector` loops, which a larger input would give to different gangs.
 
 mod footprint;
 mod gang;
@@ -30,8 +31,12 @@ use crate::program::Program;
 use accscope_device::watch::{Code, InstructionId, Observer, Operation, Watch};
 use accscope_trace::{Location, Schedule};
 use rustc_hash::FxHashMap;
+use std::ops::RangeInclusive;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+
+/// With more, the iterations that meet are all but sure to do so between gangs as well.
+const FEW_GANGS: u32 = 16;
 
 #[derive(Clone)]
 pub struct Instruction {
@@ -102,15 +107,29 @@ pub struct LaunchWatch<'a> {
     meets_queues: bool,
     /// The host's changes to each page, found before any thread writes to it.
     host_newer: Mutex<ByteSet>,
+    largest_kept: u64,
+    pages_before: Mutex<pages::PagesBefore>,
+    /// The lines of the loops whose lanes could as well be in different gangs, if a barrier may come between two.
+    gang_vector_loops: Vec<RangeInclusive<u32>>,
+    region_file: &'a str,
     copies_unset: AtomicBool,
     writes_twice: AtomicBool,
     tally: Mutex<Option<Tally>>,
 }
 
+fn gang_vector_loops(checker: &Checker) -> Option<Vec<RangeInclusive<u32>>> {
+    let plan = checker.program.site(checker.now.site).filter(|_| checker.has_any_gangs)?;
+    let loops =
+        || plan.kernels.get(checker.kernel).into_iter().flat_map(|it| &it.loops).filter(|it| it.gang && it.vector);
+    let lines = |line| plan.loops.iter().find(|it| it.line == line).map(|it| it.line..=it.end_line);
+    (loops().count() > 1 || loops().any(|it| it.parent.is_some()))
+        .then(|| loops().filter_map(|it| lines(it.line)).collect())
+}
+
 impl<'a> LaunchWatch<'a> {
     pub(crate) fn new(checker: &'a Checker, schedule: Schedule, meets_queues: bool) -> Self {
         let Checker { memory, program, instructions, spares, .. } = checker;
-        let (host_newer, copies_unset, writes_twice, tally) = Default::default();
+        let (host_newer, pages_before, copies_unset, writes_twice, tally) = Default::default();
         LaunchWatch {
             memory,
             program,
@@ -119,10 +138,19 @@ impl<'a> LaunchWatch<'a> {
             schedule,
             meets_queues,
             host_newer,
+            largest_kept: checker.largest_kept(),
+            pages_before,
+            gang_vector_loops: gang_vector_loops(checker).filter(|_| schedule.gangs <= FEW_GANGS).unwrap_or_default(),
+            region_file: program.site(checker.now.site).map_or("", |plan| &plan.site.file),
             copies_unset,
             writes_twice,
             tally,
         }
+    }
+
+    fn is_in_gang_vector_loop(&self, place: InstructionId) -> bool {
+        let at = self.instructions.location(place).filter(|at| at.file == self.region_file);
+        at.is_some_and(|at| self.gang_vector_loops.iter().any(|lines| lines.contains(&at.line)))
     }
 
     /// Observers that end together add up their tallies in pairs, side by side.
@@ -136,7 +164,10 @@ impl<'a> LaunchWatch<'a> {
     }
 
     pub fn finish(self) -> Tally {
-        lock(&self.tally).take().unwrap_or_default()
+        Tally {
+            pages_before: std::mem::take(&mut lock(&self.pages_before)),
+            ..lock(&self.tally).take().unwrap_or_default()
+        }
     }
 }
 

@@ -59,6 +59,8 @@ pub struct GangObserver<'a> {
     host_newer: ByteSet,
     /// Some load has carried unset bytes, so a store may be copying them.
     carries_unset: bool,
+    /// The pages that are being opened are of a block that the launch cannot write.
+    reads_constant: bool,
     leases: usize,
     /// Unset bytes have reached a slot or a target that had none.
     recalls_leases: bool,
@@ -106,6 +108,7 @@ impl<'a> GangObserver<'a> {
             opened: Vec::new(),
             host_newer: ByteSet::default(),
             carries_unset: false,
+            reads_constant: false,
             leases: 0,
             recalls_leases: false,
             gang,
@@ -262,6 +265,9 @@ impl<'a> GangObserver<'a> {
         let state = Some(footprint.state(page)).filter(|state| state.is_open()).unwrap_or_else(|| {
             footprint.open(page, || {
                 self.opened.push((target, page));
+                if !self.reads_constant {
+                    self.watch.keep(&self.gang.targets[target], page);
+                }
                 self.watch.inspect(&self.gang.targets[target], page)
             })
         });
@@ -426,7 +432,7 @@ impl Drop for GangObserver<'_> {
             unsafe { watch.close(&self.gang.targets[target], page, &mut tally.footprint) };
         }
         let mut writes = std::mem::take(&mut self.gang.writes);
-        if watch.writes_twice.load(Relaxed) {
+        if watch.writes_twice.load(Relaxed) || watch.largest_kept > 0 {
             tally.writes.push(writes);
         } else {
             writes.clear();

@@ -9,7 +9,24 @@ use super::{LaunchWatch, lock};
 use crate::bytes::{ByteSet, PAGE, Page};
 use crate::memory::Mapping;
 use crate::transfer::LARGEST_SCALAR;
+use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// The device's bytes in some pages, by page, as a launch found them. Pages with no set bytes are left out.
+#[derive(Default)]
+pub struct PagesBefore(FxHashMap<u64, Box<[u8]>>);
+
+impl PagesBefore {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether these were the bytes at an address.
+    pub fn holds(&self, address: u64, bytes: &[u8]) -> bool {
+        let page = self.0.get(&(address / PAGE));
+        page.and_then(|page| page.get((address % PAGE) as usize..)).is_some_and(|rest| rest.starts_with(bytes))
+    }
+}
 
 fn note(set: &mut ByteSet, page: u64, bits: &[u64]) {
     Page::from_bits(bits, 0).inspect(|bits| set.insert_page(page, bits));
@@ -72,6 +89,23 @@ impl LaunchWatch<'_> {
         let device =
             unsafe { std::slice::from_raw_parts(bytes.start.wrapping_add(target.storage) as *const u8, host.len()) };
         agree(in_step, host, device)
+    }
+
+    /// As the page is opened.
+    pub(super) fn keep(&self, target: &Target, page: u64) {
+        let bytes = page * PAGE..target.bytes.end.min((page + 1) * PAGE);
+        let is_wanted =
+            target.bytes.end - target.bytes.start <= self.largest_kept && target.bytes.contains(&bytes.start);
+        if is_wanted && !self.memory.unset.covers(bytes.clone()) {
+            let contents = self.memory.contents(bytes).into();
+            lock(&self.pages_before).0.insert(page, contents);
+        }
+    }
+
+    /// Whether data still holds what it held before the launch.
+    pub(super) fn is_unchanged(&self, bytes: crate::bytes::Bytes) -> bool {
+        !self.memory.unset.touches(bytes.clone())
+            && lock(&self.pages_before).holds(bytes.start, self.memory.contents(bytes))
     }
 
     pub(super) fn inspect(&self, target: &Target, page: u64) -> State {

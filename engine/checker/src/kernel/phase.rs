@@ -27,6 +27,14 @@ struct Cell {
     run: u16,
 }
 
+/// What is in memory now.
+pub struct Contents<'a> {
+    /// Every value that a run wrote.
+    pub holds_values_of: &'a dyn Fn(&Run) -> bool,
+    /// At an address that a run wrote, what was there before the launch.
+    pub is_unchanged: &'a dyn Fn(&Run, u64) -> bool,
+}
+
 /// Buffers that are kept from one phase to the next.
 #[derive(Default)]
 pub struct PhaseChecker {
@@ -128,7 +136,7 @@ impl PhaseChecker {
         log: &Log,
         chosen: impl Iterator<Item = usize>,
         party_threads: u16,
-        values_remain: &dyn Fn(&Run) -> bool,
+        contents: &Contents,
         conflicts: &mut Vec<Conflict>,
     ) {
         let mut extents = std::mem::take(&mut self.extents);
@@ -152,23 +160,18 @@ impl PhaseChecker {
                 self.cluster.clear();
                 self.cluster.extend(cluster.iter().map(|&(_, index)| index));
                 self.cluster.sort_unstable();
-                conflicts.extend(self.check_elements(log, party_threads, values_remain));
+                conflicts.extend(self.check_elements(log, party_threads, contents));
             }
         }
         self.extents = extents;
     }
 
-    fn check_elements(
-        &mut self,
-        log: &Log,
-        party_threads: u16,
-        values_remain: &dyn Fn(&Run) -> bool,
-    ) -> Option<Conflict> {
+    fn check_elements(&mut self, log: &Log, party_threads: u16, contents: &Contents) -> Option<Conflict> {
         let PhaseChecker { cluster, chunks, cells, .. } = self;
         let run_at = |place: u16| &log.runs[cluster[usize::from(place)]];
         let shift = cluster.iter().map(|&index| log.runs[index].width).min()?.ilog2();
         let mut remain = FxHashMap::default();
-        let mut agrees = |place: u16| *remain.entry(place).or_insert_with(|| values_remain(run_at(place)));
+        let mut agrees = |place: u16| *remain.entry(place).or_insert_with(|| (contents.holds_values_of)(run_at(place)));
         chunks.clear();
         cells.clear();
         let places = 0..cluster.len().min(u16::MAX.into()) as u16;
@@ -201,7 +204,10 @@ impl PhaseChecker {
                         (Kind::Atomic, Kind::Atomic) => true,
                         (Kind::Write, Kind::Write) => agrees(cell.run) && agrees(place),
                         // They all wrote one value, and only then read it.
-                        (Kind::Write, Kind::Read) => cell.party == SEVERAL && cell.run < place,
+                        (Kind::Write, Kind::Read) if cell.party == SEVERAL && cell.run < place => true,
+                        (Kind::Write, Kind::Read) => {
+                            conflict.is_none() && agrees(cell.run) && (contents.is_unchanged)(write, address)
+                        }
                         _ => false,
                     };
                     if run.kind != Kind::Read {

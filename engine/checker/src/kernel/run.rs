@@ -5,12 +5,7 @@ use super::lanes::{each_bit, unbroken};
 use crate::bytes::Bytes;
 use accscope_device::watch::{InstructionId, mix};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Read,
-    Write,
-    Atomic,
-}
+pub use accscope_findings::AccessKind as Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Run {

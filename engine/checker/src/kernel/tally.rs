@@ -1,5 +1,6 @@
 //! What an observer learns from its gangs, and how the observers' tallies add up to a launch's.
 
+use super::pages::PagesBefore;
 use super::run::{Kind, Log, Run, span};
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Memory;
@@ -17,12 +18,7 @@ pub enum Subject {
     Unnamed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Parties {
-    Lanes,
-    Workers,
-    Gangs,
-}
+pub use accscope_findings::Parties;
 
 /// The side of a race that is not the defect's own place, which writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -88,6 +84,10 @@ pub struct Tally {
     /// The size and the call of each heap block that outlived its gang.
     pub heap_kept: Vec<(u64, u64, Option<InstructionId>)>,
     pub heap_freed: Vec<u64>,
+    /// The kept pages, as they were before the launch.
+    pub pages_before: PagesBefore,
+    /// Some accesses met, but only with stores that changed nothing.
+    pub has_idle_stores: bool,
 }
 
 impl Tally {
@@ -119,10 +119,32 @@ impl Tally {
         other.unset_sources.into_iter().for_each(|(block, source)| self.unset_source(block, source));
         self.heap_kept.append(&mut other.heap_kept);
         self.heap_freed.append(&mut other.heap_freed);
+        self.has_idle_stores |= other.has_idle_stores;
+    }
+
+    /// Takes out of the racy bytes those that hold what they held, and that no known store has made anything else.
+    fn excuse_idle_stores(&mut self, memory: &Memory, reach: &[(Reach, Bytes)]) {
+        let (racy, mut idle) = (&mut self.footprint.racy, ByteSet::default());
+        racy.for_each_run(|run| {
+            let unchanged = run.filter(|&at| self.pages_before.holds(at, memory.contents(at..at + 1)));
+            unchanged.for_each(|at| idle.insert(at..at + 1));
+        });
+        idle.subtract(&memory.unset.intersection(&idle));
+        reach.iter().filter(|(reach, _)| reach.kind == Kind::Atomic).for_each(|(_, bytes)| idle.remove(bytes.clone()));
+        for (log, run) in self.writes.iter().flat_map(|log| log.runs.iter().map(move |run| (log, run))) {
+            if !idle.is_empty() && disagreement(log, run, &idle, memory).is_some() {
+                log.for_each_range(run, |range| idle.remove(range));
+            }
+        }
+        racy.subtract(&idle);
+        self.has_idle_stores |= !idle.is_empty() && racy.is_empty();
     }
 
     /// Turns the bytes on which gangs met into defects. `reach` is this tally's, sorted.
     pub fn find_races_between_gangs(&mut self, memory: &Memory, reach: &[(Reach, Bytes)]) {
+        if !self.footprint.racy.is_empty() && !self.pages_before.is_empty() {
+            self.excuse_idle_stores(memory, reach);
+        }
         let mut races: BTreeMap<u64, (u64, Option<InstructionId>)> = BTreeMap::new();
         self.footprint.racy.for_each_run(|run| {
             races.extend(

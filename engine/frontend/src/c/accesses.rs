@@ -120,13 +120,11 @@ impl<'a> Reader<'a> {
         if mode != Mode::Read {
             self.written.insert((id, access.members.clone(), access.is_whole()));
         }
-        access.element =
-            ty.filter(|_| self.program.strict_aliasing && !is_partial).and_then(|ty| match self.facts.types.kind(ty) {
-                Kind::Integer { bytes: bytes @ 2.., .. } => Some(format!("integer{bytes}")),
-                Kind::Real(bytes) => Some(format!("real{bytes}")),
-                Kind::Pointer => Some("pointer".into()),
-                _ => None,
-            });
+        access.element = self.element_word(ty.filter(|_| !is_partial));
+        let is_fixed = |it: &Option<Polynomial>| it.as_ref().is_some_and(|it| it.as_constant().is_some());
+        if self.is_first_reading && mode != Mode::Read && access.subscripts.iter().all(is_fixed) {
+            self.fixed_writes.push(access.clone());
+        }
         self.describe(&mut access, mode != Mode::Read, self.offset(start, effect.position), written);
         if is_partial && mode != Mode::Read {
             steps.push(Step::Access(access.clone()));
@@ -196,6 +194,15 @@ impl<'a> Reader<'a> {
         number.substitute(&|symbol| values.iter().find(|(own, _)| *own == symbol).map(|(_, value)| value.clone()))
     }
 
+    fn element_word(&self, ty: Option<TypeId>) -> Option<String> {
+        match self.facts.types.kind(ty.filter(|_| self.program.strict_aliasing)?) {
+            Kind::Integer { bytes: bytes @ 2.., .. } => Some(format!("integer{bytes}")),
+            Kind::Real(bytes) => Some(format!("real{bytes}")),
+            Kind::Pointer => Some("pointer".into()),
+            _ => None,
+        }
+    }
+
     /// A scalar variable, or a member or an element that the region leaves alone.
     fn symbol(&mut self, index: usize, symbol: usize) -> Option<Polynomial> {
         let instance = &self.answers.instances[index];
@@ -233,7 +240,11 @@ impl<'a> Reader<'a> {
         let is_own = matches!(origin.source, Source::Symbol(_))
             && variable.local
             && self.outline.region.directive.kind != Is::Routine;
-        let is_steady = !is_own && !self.written.iter().any(is_changed);
+        let read = Access { element: self.element_word(cursor.ty), ..cursor.access.clone() };
+        let is_hit = |write: &Access| write.variable != id && self.outline.region.may_overlap(write, &read);
+        let is_pointer = cursor.ty.is_some_and(|ty| self.facts.types.kind(ty) == Kind::Pointer);
+        let is_steady =
+            !is_own && !self.written.iter().any(is_changed) && (is_pointer || !self.fixed_writes.iter().any(is_hit));
         if members.is_empty() {
             let is_outer = !variable.local && matches!(origin.ty.shape(), Shape::Pointer | Shape::Array);
             return (is_steady && is_outer).then(|| self.element(&cursor))?.map(Polynomial::variable);

@@ -17,14 +17,23 @@ pub(super) fn can_hoist(program: &Program, body: Node, declarations: &[Node]) ->
     let first_type = super::syntax::statements(body).into_iter().find(names_type).map(|it| it.start_byte());
     let jumps = body.descendants().into_iter().filter(|it| it.kind() == "goto_statement");
     let first_jump = jumps.map(|it| it.start_byte()).min();
+    let parts = body.descendants();
+    let first_label = parts.iter().filter(|it| it.kind() == "labeled_statement").map(|it| it.start_byte()).min();
+    let names_outer = |it: &&Node| {
+        let declared = || program.declarations.in_scope(&program.code(**it), it.start_byte());
+        matches!(it.kind(), "identifier" | "type_identifier")
+            && declared().is_none_or(|it| it.name.start_byte() < body.start_byte())
+    };
+    let outer_names: rustc_hash::FxHashSet<_> = parts.iter().filter(names_outer).map(|it| program.code(*it)).collect();
     declarations.iter().all(|&declaration| {
         let follows = |at: Option<usize>| at.is_some_and(|at| at < declaration.start_byte());
         let outer = program.symbols.answers(declaration.start_byte()).map(|it| &it.outer);
         let mut names = declaration.fields("declarator").into_iter().flat_map(|it| names_of(it).0);
-        let hides = names.any(|name| outer.is_some_and(|outer| outer.contains_key(&program.code(name))));
+        let is_taken = |name: String| outer_names.contains(&name) || outer.is_some_and(|it| it.contains_key(&name));
+        let hides = names.any(|name| is_taken(program.code(name)));
         // The jump may be all that keeps a divisor from being zero.
         let may_trap = follows(first_jump) && program.code(declaration).contains(['/', '%']);
-        !(hides || may_trap || follows(first_type))
+        !(hides || may_trap || follows(first_type) || follows(first_label))
             && (host_initialises(program, declaration) || is_assignable(program, declaration))
     })
 }
@@ -38,7 +47,9 @@ pub(super) fn host_initialises(program: &Program, declaration: Node) -> bool {
         let symbol = &program.symbols.all[id];
         declaration.byte_range().contains(&symbol.at) && matches!(symbol.ty.shape(), Shape::Pointer | Shape::Unknown)
     };
-    let has_value = declaration.fields("declarator").iter().any(|it| it.field("value").is_some());
+    // The grammar takes `int first(a[1])` for a function.
+    let has_value =
+        declaration.fields("declarator").iter().any(|it| it.field("value").is_some() || names_of(*it).1.is_some());
     let mut names = declaration.fields("declarator").into_iter().flat_map(|it| names_of(it).0);
     !(has_value && (answers.locals.iter().any(keeps_address) || names.any(|name| program.symbol(name).is_none())))
         && answers.instances.iter().all(|instance| {
@@ -79,8 +90,12 @@ pub(super) fn host_initialises(program: &Program, declaration: Node) -> bool {
 }
 
 fn is_assignable(program: &Program, declaration: Node) -> bool {
-    let mut names = declaration.fields("declarator").into_iter().flat_map(|it| names_of(it).0);
-    names.all(|name| program.symbol(name).is_some_and(|id| program.symbols.all[id].ty.shape() == Shape::Scalar))
+    let mut names = declaration
+        .fields("declarator")
+        .into_iter()
+        .map(|it| if it.kind() == "init_declarator" { it.field("declarator").unwrap_or(it) } else { it });
+    let is_scalar = |id: usize| program.symbols.all[id].ty.shape() == Shape::Scalar;
+    names.all(|name| name.kind() == "identifier" && program.symbol(name).is_some_and(is_scalar))
         && !super::text::has_word(&program.code(declaration), "auto")
 }
 

@@ -12,6 +12,8 @@ use tree_sitter::Node;
 #[derive(Clone)]
 pub(super) enum Mark<'a> {
     Variable(VariableId),
+    /// The end of a lambda's captures, after a separator, with the global variables that it must refer to.
+    Captures(&'static str, Vec<VariableId>),
     /// A member function called with no object.
     Method(VariableId, String),
     Text(String),
@@ -53,7 +55,40 @@ impl<'a> Reader<'a> {
                 }
             }
             code.descendants().into_iter().for_each(|node| self.mark_node(node));
+            self.mark_globals_in_lambdas(code);
             self.narrow(code);
+        }
+    }
+
+    /// A kernel has a variable of its own for each global, which a lambda would copy or not see.
+    fn mark_globals_in_lambdas(&mut self, code: Node<'a>) {
+        let (program, mut outer_ends) = (self.program, Vec::new());
+        let is_routine = self.outline.region.directive.kind == Kind::Routine;
+        for lambda in code.descendants().into_iter().filter(|it| it.kind() == "lambda_expression" && !is_routine) {
+            let Some((captures, body)) = lambda.field("captures").zip(lambda.field("body")) else { continue };
+            let mut names = Vec::new();
+            super::probes::names_in(program, body, false, &mut names);
+            let names = names.into_iter().filter_map(|name| Some((name, self.variable(name)?)));
+            let names = Vec::from_iter(names.filter(|(_, id)| {
+                self.outline.region.variables[*id].global && !self.outline.region.variables[*id].local
+            }));
+            if names.is_empty() || syntax::captures_by_reference(&program.code(captures)) {
+                continue;
+            }
+            let ids = Vec::from_iter(crate::ir::Variables::from_iter(names.iter().map(|(_, id)| *id)));
+            let separator = if program.code(captures).trim_matches(['[', ']', ' ']).is_empty() { "" } else { ", " };
+            let mark = match outer_ends.iter().any(|&end| lambda.start_byte() < end) {
+                true => Mark::Text(format!(
+                    "{separator}{}]",
+                    Vec::from_iter(ids.iter().map(|id| format!("&accscope_global{id}"))).join(", ")
+                )),
+                false => Mark::Captures(separator, ids),
+            };
+            outer_ends.push(lambda.end_byte());
+            self.mark(captures.end_byte() - 1..captures.end_byte(), mark);
+            names
+                .into_iter()
+                .for_each(|(name, id)| self.mark(name.byte_range(), Mark::Text(format!("accscope_global{id}"))));
         }
     }
 

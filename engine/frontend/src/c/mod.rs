@@ -21,6 +21,7 @@ mod hoisting;
 mod host;
 mod lift;
 mod marks;
+mod mentions;
 mod methods;
 mod operands;
 mod other_pragmas;
@@ -149,6 +150,7 @@ fn run_passes(input: &Input, text: &Text, key: i64) -> Result<Translation, Diagn
         kernels: out.kernels,
         sites: out.sites,
         globals: out.globals,
+        names: mentions::list(&program, &reachable),
         files: text.user_files(),
         warnings: out.diagnostics,
     })

@@ -79,6 +79,8 @@ pub(super) struct Reader<'a> {
     pub targets: FxHashMap<Range<usize>, bool>,
     /// Each variable that is written, with the members, and whether as a whole. The first reading finds them out.
     pub written: FxHashSet<(VariableId, String, bool)>,
+    /// Those to one place, such as `*count`, which may be another name for a size.
+    pub fixed_writes: Vec<Access>,
     pub is_first_reading: bool,
     /// What counted loops declare beside their indices. No step sets them, so no subscript is followed through them.
     pub header_variables: Variables,
@@ -151,6 +153,7 @@ pub(super) fn outline<'a>(
         copied_members,
         targets,
         written,
+        fixed_writes: Vec::new(),
         is_first_reading: true,
         header_variables,
         starts,

@@ -103,6 +103,26 @@ pub(super) fn names_in<'t>(program: &Program, node: Node<'t>, is_called: bool, f
     }
 }
 
+/// Whether device code declares a name that the lambda takes from around it, so that it cannot be written out there.
+fn is_shadowed(program: &Program, lambda: Node, device_code: Option<Node>) -> bool {
+    let is_name = |it: &Node| matches!(it.kind(), "identifier" | "type_identifier");
+    let declared = |code: Node| -> FxHashSet<_> {
+        let names = code.descendants().into_iter().flat_map(|it| match it.kind() {
+            "enumerator" | "alias_declaration" => it.fields("name"),
+            "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier"
+                if it.field("body").is_some() =>
+            {
+                it.fields("name")
+            }
+            "using_declaration" => it.parts().into_iter().map(syntax::last_name).collect(),
+            _ => it.fields("declarator").into_iter().flat_map(|it| names_of(it).0).collect(),
+        });
+        names.map(|it| program.code(it)).collect()
+    };
+    let inner = &device_code.map(declared).unwrap_or_default() - &declared(lambda);
+    lambda.descendants().into_iter().filter(is_name).any(|it| inner.contains(&program.code(it)))
+}
+
 impl<'a, 'p> Probes<'a, 'p> {
     /// `routines`: the definitions whose bodies will be rewritten.
     pub fn new(program: &'p Program<'a>, routines: &[Node<'a>]) -> Probes<'a, 'p> {
@@ -173,7 +193,7 @@ impl<'a, 'p> Probes<'a, 'p> {
                 if is_inner || !is_outer(&name, used) || lambdas.iter().any(|(known, _)| *known == name) {
                     continue;
                 }
-                match self.referring_lambda(&name, at) {
+                match self.referring_lambda(&name, at).filter(|it| !is_shadowed(program, *it, body)) {
                     Some(lambda) => {
                         lambdas.push((name, lambda));
                         pending.push(lambda);

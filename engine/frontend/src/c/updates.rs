@@ -9,7 +9,7 @@ use crate::facts::{Event, Kind, Place, Root};
 use crate::ir::{self, Class, Mode, Step};
 use tree_sitter::Node;
 
-fn operator_of(token: &str) -> Option<Operator> {
+pub(super) fn operator_of(token: &str) -> Option<Operator> {
     Some(match token {
         "+" | "-" | "++" | "--" => Operator::Add,
         "*" => Operator::Multiply,

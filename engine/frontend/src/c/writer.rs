@@ -200,6 +200,11 @@ impl<'a> Writer<'a> {
             Mark::Variable(id) => self.name(*id),
             Mark::Method(this, name) => format!("{}->{name}", self.name(*this)),
             Mark::Text(text) => text.clone(),
+            Mark::Captures(separator, ids) => {
+                let captures =
+                    Vec::from_iter(ids.iter().map(|id| format!("&accscope_global{id} = {}", self.name(*id))));
+                format!("{separator}{}]", captures.join(", "))
+            }
             Mark::Atomic(placed) => self.atomic(placed),
             Mark::NewArray(element, length, cleared) => {
                 format!("accscope_new_array<{element} >({}, {cleared})", self.expression(*length))

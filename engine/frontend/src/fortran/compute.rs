@@ -190,7 +190,13 @@ impl<'a> Launches<'a, '_> {
                     // The device may have a variable of the index's name, which the host's loop leaves alone.
                     let variables = &self.planned.description.region.variables;
                     let is_index = |name: &str| self.host_indices.iter().any(|&id| variables[id].name == name);
-                    let passing = |name: &str| if is_index(name) { Some(Passed::Value) } else { (self.passing)(name) };
+                    let passing = |name: &str| {
+                        if is_index(name) {
+                            Some(Passed::Value { prefers_device: false })
+                        } else {
+                            (self.passing)(name)
+                        }
+                    };
                     let (launch, used) = Unit::new(self.planned, self.operands.scope, statements, origin).kernel(
                         (kernel, &steps[kernel.steps.clone()], &self.host_indices),
                         (&mut self.operands, &passing),

@@ -53,6 +53,8 @@ struct Describer<'a> {
     runs: Vec<Run>,
     /// Those of the enclosing loops, and whether each is its loop's own.
     indices: Vec<(String, bool)>,
+    /// Those of a `forall` or an implied do that stays as it is written. They are not the variables of their names.
+    hidden_indices: Vec<String>,
     atomic: bool,
     in_kernels: bool,
 
@@ -122,7 +124,10 @@ impl Describer<'_> {
         let mut steps = Vec::new();
         for (at, statement) in body.iter().enumerate() {
             (self.runs[own].current, self.sets_both_parts) = (at, sets_both_parts(&body[at..]));
+            let outer = self.hidden_indices.len();
+            self.hidden_indices.extend(statement.own_indices().into_iter().map(String::from));
             steps.push(self.statement(scope, statement));
+            self.hidden_indices.truncate(outer);
         }
         self.runs.pop();
         steps
@@ -172,8 +177,13 @@ impl Describer<'_> {
                     self.atomic = true;
                     let mut step = self.statement(scope, inner);
                     self.atomic = false;
-                    let subject = atomic_subject(atomic).and_then(|it| self.variable(scope, it.root()?));
-                    ir::change_accesses(&mut step, &mut |access| access.atomic = Some(access.variable) == subject);
+                    let subject =
+                        atomic_subject(atomic).and_then(|it| Some((self.variable(scope, it.root()?)?, as_written(it))));
+                    ir::change_accesses(&mut step, &mut |access| {
+                        access.atomic = subject.as_ref().is_some_and(|(id, text)| {
+                            access.variable == *id && (access.is_whole() || access.text == *text)
+                        })
+                    });
                     steps.push(step);
                 }
             }
@@ -448,7 +458,7 @@ impl Describer<'_> {
                 }
             }
             other => {
-                let name = other.as_name()?;
+                let name = other.as_name().filter(|name| self.hidden_indices.iter().all(|it| it != name))?;
                 scope
                     .variable(name)
                     .filter(|it| it.is_scalar() && !it.is_dynamic() && matches!(it.of, Type::Integer(_)))?;
@@ -506,7 +516,7 @@ fn as_written(expr: &Expr) -> String {
 }
 
 /// The operator and the other operands of `x = x op ...`.
-fn update<'e>(scope: Scope, target: &Expr, value: &'e Expr) -> Option<(Operator, Vec<&'e Expr>)> {
+pub(super) fn update<'e>(scope: Scope, target: &Expr, value: &'e Expr) -> Option<(Operator, Vec<&'e Expr>)> {
     let operator_of = |expr: &Expr| {
         let word = match expr {
             Expr::Binary(_, operator, _) if scope.callees(expr).is_empty() => operator.as_str(),

@@ -18,7 +18,9 @@ impl Extent {
     }
 
     pub fn of(first: Expr, last: Expr, stride: Option<&Expr>) -> Extent {
-        let counted = stride.map(atom).map(|by| Extent::up_to(format!("({}-{}+{by})/{by}", atom(&last), atom(&first))));
+        // The distance between the ends may not fit their own kind.
+        let counted =
+            stride.map(atom).map(|by| Extent::up_to(format!("({}+0_8-{}+{by})/{by}", atom(&last), atom(&first))));
         counted.unwrap_or(Extent { first, last })
     }
 
@@ -147,7 +149,7 @@ fn reference_element(scope: Scope, expr: &Expr, positions: &[Option<Position>]) 
         let (index, origin) = (&position.index, atom(&position.first));
         subscript.value = Expr::generated(&match stride(scope, range) {
             None if first == position.first => index.clone(),
-            None => format!("{index}+({}-{origin})", atom(&first)),
+            None => format!("{index}-{origin}+{}", atom(&first)),
             Some(stride) => format!("{}+({index}-{origin})*{}", atom(&first), atom(stride)),
         });
     }
@@ -194,7 +196,7 @@ pub fn overlaps(scope: Scope, target: &Expr, used: &Use, indices: &[String]) -> 
 }
 
 /// Whether the subscript has another value for each value of the index, and depends on no other.
-fn is_one_to_one(scope: Scope, subscript: &Expr, index: &str, indices: &[String]) -> bool {
+pub fn is_one_to_one(scope: Scope, subscript: &Expr, index: &str, indices: &[String]) -> bool {
     let is_fixed = |it: &Expr| !indices.iter().any(|index| it.mentions(index));
     match subscript.bare() {
         Expr::Binary(left, sign, right) if ["+", "-", "*"].contains(&sign.as_str()) => {

@@ -49,10 +49,10 @@ impl Outside<'_> {
         let is_object = matches!(symbol.of, Type::Derived(_)) && symbol.rank() == 0;
         let is_refused = symbol.has("ASSOCIATE-VAR") && (symbol.is_scalar() || is_object)
             || symbol.has("RESULT") && symbol.is_scalar();
-        if is_refused && !symbol.is_dynamic() || symbol.has("CRAY-POINTEE") {
-            return Some(if is_in_memory { Passed::Address } else { Passed::Value });
-        }
         let in_kernels = self.description.region.directive.kind.compute() == Some(Is::Kernels);
+        if is_refused && !symbol.is_dynamic() || symbol.has("CRAY-POINTEE") {
+            return Some(if is_in_memory { Passed::Address } else { Passed::Value { prefers_device: in_kernels } });
+        }
         let is_assigned = |id| crate::ir::assigned(&self.description.region.body).contains(&id);
         Some(Passed::Clause(match &symbol.of {
             Type::Class(_) => return None,

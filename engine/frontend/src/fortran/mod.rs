@@ -24,6 +24,7 @@ mod implicit;
 mod labels;
 mod lifting;
 mod liveness;
+mod mentions;
 mod needs;
 mod openmp;
 mod operands;
@@ -42,6 +43,7 @@ mod uses;
 
 pub(crate) use declare::COMMON_MARK;
 pub(crate) use dialect::standardise;
+pub(crate) use mentions::locate as locate_mentions;
 pub use needs::Needs;
 
 use crate::directive::Spelling;
@@ -101,7 +103,8 @@ pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translati
     if warnings.has_errors() {
         return Err(warnings);
     }
-    Ok(Translation { text: output::source(&units), files: source.files, warnings, ..out })
+    let names = mentions::list(&file.units, &procedures);
+    Ok(Translation { text: output::source(&units), files: source.files, warnings, names, ..out })
 }
 
 fn resolve(input: &Input, file: &File, source: &Source) -> Result<Symbols, Diagnostics> {

@@ -15,7 +15,7 @@ mod text;
 pub use code::{Across, Memory, Place, Program, Stmt, User};
 pub use int::{Int, Name, Op};
 pub use launch::{launch, routine};
-pub use sites::{locate_accesses, locate_operands};
+pub use sites::locate_operands;
 
 use crate::directive::{Operator, Variable};
 use crate::ir::{self, Level, Loop, LoopId, Region, Step, VariableId, Variables};

@@ -1,12 +1,11 @@
 //! What the site table says of a kernel's loops and accesses, and of where each clause's variable stands.
 
 use super::Context;
-use crate::Form;
 use crate::ir::{Access, Level, Mode, Step};
 use crate::plan::Kernel;
 use accscope_abi::{KernelAccess, KernelLoop, KernelPlan, SitePlan};
 use accscope_trace::SourceFile;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub(super) fn describe(context: Context, kernel: &Kernel, steps: &[Step], line: u32) -> KernelPlan {
     let (reduces, takes_runs) = (!kernel.reductions.is_empty(), context.plan.takes_runs());
@@ -23,7 +22,6 @@ fn list(context: Context, steps: &[Step], within: Option<u32>, table: &mut Kerne
         reads: !matches!(access.mode, Mode::Write(_)),
         writes: access.writes(),
         line: access.line,
-        column: access.column,
         within,
     };
     for step in steps {
@@ -93,50 +91,4 @@ fn clause_items(lines: &[&str]) -> Vec<(String, u32, u32)> {
         }
     }
     items
-}
-
-/// Fortran's statements are joined from their lines, so accesses are looked for in the user's files too.
-pub fn locate_accesses(sites: &mut [SitePlan], sources: &[SourceFile], form: Form) {
-    let files: FxHashMap<_, Vec<_>> = sources.iter().map(|it| (&it.path, it.text.lines().collect())).collect();
-    for SitePlan { site, kernels, .. } in sites {
-        let (lines, mut taken) = (files.get(&site.file).map_or(&[][..], Vec::as_slice), FxHashSet::default());
-        for access in kernels.iter_mut().flat_map(|kernel| &mut kernel.accesses).filter(|it| it.line > 0) {
-            let (text, places) = statement_at(lines, access.line, form);
-            let is_name = |it: char| it.is_alphanumeric() || matches!(it, '_' | '%' | '$');
-            let follows_word = |at: usize| text[..at].ends_with(is_name) && places[at - 1].1 + 1 == places[at].1;
-            let mut starts = Vec::from_iter(text.match_indices(&access.variable).map(|(at, _)| at));
-            starts.retain(|&at| {
-                !follows_word(at) && !text[at + access.variable.len()..].starts_with(|it| is_name(it) && it != '%')
-            });
-            let best = starts.into_iter().min_by_key(|&at| {
-                let rest = text[at..].strip_prefix(&access.text.replace(' ', "").to_ascii_lowercase());
-                let after = rest.unwrap_or(&text[at + access.variable.len()..]);
-                let is_target = after.starts_with('=') && !after.starts_with("==");
-                (is_target != access.writes, rest.is_none(), taken.contains(&places[at]))
-            });
-            (access.line, access.column) = best.map_or((access.line, 0), |at| places[at]);
-            taken.insert((access.line, access.column));
-        }
-    }
-}
-
-/// The Fortran statement that starts on a line, in lower case and with no blanks, and the line and column of each byte.
-fn statement_at(lines: &[&str], first: u32, form: Form) -> (String, Vec<(u32, u32)>) {
-    let (mut text, mut places, mut goes_on) = (String::new(), Vec::new(), true);
-    for (line, number) in lines.iter().skip(first as usize - 1).zip(first..) {
-        let code = line.split('!').next().unwrap_or_default().trim_end();
-        let is_marked = form == Form::Fixed && code.starts_with("     ") && !code[5..].starts_with([' ', '0']);
-        if code.is_empty() || form == Form::Fixed && code.starts_with(['c', 'C', '*']) {
-            continue;
-        } else if !goes_on && !is_marked {
-            break;
-        }
-        let bytes = code.bytes().zip(1..).skip(if is_marked { 6 } else { 0 });
-        for (byte, column) in bytes.filter(|(byte, _)| byte.is_ascii_graphic() && *byte != b'&') {
-            text.push(byte.to_ascii_lowercase().into());
-            places.push((number, column));
-        }
-        goes_on = code.ends_with('&');
-    }
-    (text, places)
 }

@@ -4,7 +4,7 @@
 //! depends on values that only the running program has, so the runtime gets the subscripts as a [`Footprint`].
 
 use super::subscripts::{Reach, Sweep, resolve};
-use crate::directive::{ClauseKind, Spelling};
+use crate::directive::{ClauseKind, Kind, Spelling};
 use crate::ir::{self, Access, Class, Effects, Loop, Mode, Polynomial, Region, Step, VariableId, Variables};
 use accscope_abi::{Action, Factor, Footprint, Formula, Reference};
 
@@ -71,7 +71,8 @@ impl<'a> Usage<'a> {
         });
         let (mut reaches, mut limits) = (resolve(&region.body), Vec::new());
         let mut unsteady = region.aliased_scalars();
-        unsteady.retain(|&id| region.variables[id].mapped);
+        let in_kernels = region.directive.kind.compute() == Some(Kind::Kernels);
+        unsteady.retain(|&id| in_kernels || region.variables[id].mapped);
         let has_goto = ir::any(&region.body, |step| matches!(step, Step::Goto(_)));
         for subject in ir::loops(&region.body) {
             let is_fixed = |it: &Access| {

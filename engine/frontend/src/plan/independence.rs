@@ -135,6 +135,12 @@ impl Judge<'_> {
                 verdict.privates.insert(id);
                 verdict.first_values.insert(id);
             } else if flow.exposed.contains(&id) {
+                // `do concurrent` lets each iteration have a temporary, and lets one iteration alone set a result.
+                let is_set_first =
+                    matches!(uses.first(), Some((Mode::Write(_), _))) && uses.iter().any(|it| it.0 == Mode::Read);
+                if subject.concurrent && is_set_first {
+                    loses_value.get_or_insert(format!("the last value of {name} is needed after the loop"));
+                }
                 verdict.shared.insert(id);
                 obstacle.get_or_insert(format!("{name} carries a value from one iteration to the next"));
             } else if !live.contains(&id) {

@@ -74,6 +74,15 @@ impl Runtime {
         self.recorder.finding(finding)
     }
 
+    /// Once for each site.
+    pub fn record_risk(&mut self, fault: &accscope_device::Fault) -> Result<()> {
+        if !self.sites.with_risks.insert(self.recorder.site) {
+            return Ok(());
+        }
+        let explained = self.checker.as_ref().and_then(|checker| checker.explain(fault));
+        self.record_finding(&self.locate(explained.unwrap_or_else(|| self.plain_finding(fault))))
+    }
+
     /// A routine's file, or the host's, may hold no directive that has run.
     fn record_sources_of(&mut self, finding: &Finding) -> Result<()> {
         finding.steps.iter().try_for_each(|step| self.recorder.include_source(&step.location.file))
@@ -160,7 +169,7 @@ impl Runtime {
         let device = |it: &Section| Some((it.variable, self.present.get(it.held?)?.device));
         let reached: Vec<_> = construct.sections.iter().filter_map(device).collect();
         self.check(construct.queue, |checker| {
-            checker.kernel = construct.plan.kernel;
+            (checker.kernel, checker.has_any_gangs) = (construct.plan.kernel, construct.plan.has_any_gangs);
             reached.into_iter().for_each(|(name, device)| checker.reach_through(name, device));
         })
     }

@@ -195,6 +195,7 @@ pub fn device_pointer(operand: Option<usize>, pointer: u64) -> Option<u64> {
             let required = site.plan.directive == Directive::HostData && !site.plan.if_present;
             if let Some(name) = operand.map(|index| site.name(index)) {
                 runtime.recorder.site = site.id;
+                runtime.offer_name(site.plan.directive, pointer, name)?;
                 runtime.check(construct.queue, |checker| {
                     checker.reach_through(name, translated.unwrap_or(pointer));
                     if translated.is_none() {
@@ -271,7 +272,10 @@ pub extern "C" fn accscope_register(units: u64, units_end: u64) {
             crate::runtime::HAS_ONLY_HOST.fetch_or(is_for_host, std::sync::atomic::Ordering::Relaxed);
             let count = units.iter().filter_map(|unit| unit.settings.get("devices")?.parse().ok()).max();
             selection::BUILT_COUNT.fetch_max(count.unwrap_or(0), std::sync::atomic::Ordering::Relaxed);
-            announce(|announced| announced.units.extend(units))
+            announce(|announced| announced.units.extend(units));
+            if crate::destination::is_wanted() {
+                crate::host_time::start()
+            }
         }
         Err(error) => stop(Stop::unsupported(error)),
     }

@@ -6,8 +6,9 @@ mod unwinding;
 use accscope_trace::{DEEPEST_STACK, Stack, StackFrame, StackId};
 use rustc_hash::FxHashMap;
 use symbols::Symbols;
+pub use symbols::source_for;
 use unwinding::Walks;
-pub use unwinding::{Return, returns};
+pub use unwinding::{Return, returns, walk};
 
 /// A recursion can make a new stack at every call. Later ones are then left unknown.
 const MOST_STACKS: usize = 1 << 18;
@@ -32,23 +33,27 @@ impl Stacks {
 
     /// This thread's.
     pub fn current(&mut self) -> StackId {
-        let Stacks { walks, symbols, ids, all, .. } = self;
-        walks.identify(|calls| {
-            let frames = symbols.frames(calls);
-            let mut caller = StackId::UNKNOWN;
-            for frame in frames.into_iter().take(DEEPEST_STACK).rev() {
-                let stack = Stack { frame, caller };
-                caller = match ids.get(&stack) {
-                    Some(&id) => id,
-                    None if all.len() == MOST_STACKS => return StackId::UNKNOWN,
-                    None => {
-                        all.push(stack.clone());
-                        *ids.entry(stack).or_insert(StackId(all.len() as u32))
-                    }
-                };
-            }
-            caller
-        })
+        let mut walks = std::mem::take(&mut self.walks);
+        let id = walks.identify(|calls| self.of(calls));
+        self.walks = walks;
+        id
+    }
+
+    /// That of these return addresses, innermost first.
+    pub fn of(&mut self, calls: &[u64]) -> StackId {
+        let mut caller = StackId::UNKNOWN;
+        for frame in self.symbols.frames(calls).into_iter().take(DEEPEST_STACK).rev() {
+            let stack = Stack { frame, caller };
+            caller = match self.ids.get(&stack) {
+                Some(&id) => id,
+                None if self.all.len() == MOST_STACKS => return StackId::UNKNOWN,
+                None => {
+                    self.all.push(stack.clone());
+                    *self.ids.entry(stack).or_insert(StackId(self.all.len() as u32))
+                }
+            };
+        }
+        caller
     }
 
     /// The next one that the trace lacks.

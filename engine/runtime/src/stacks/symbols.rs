@@ -58,7 +58,7 @@ impl Symbols {
 }
 
 /// Line tables hold whole paths, and sites the paths that the compiler was given.
-fn source_for(path: &str, sources: &[&'static str]) -> Option<&'static str> {
+pub fn source_for(path: &str, sources: &[&'static str]) -> Option<&'static str> {
     let is_it = |source: &&str| {
         let parts = Path::new(source).components().skip_while(|part| *part == Component::CurDir);
         Path::new(path).ends_with(PathBuf::from_iter(parts))

@@ -31,24 +31,32 @@ impl Return {
     }
 }
 
-/// This thread's, innermost first.
-pub fn returns(most: usize) -> Vec<Return> {
-    type State = (Vec<Return>, usize);
-    extern "C" fn visit(context: *mut c_void, state: *mut c_void) -> i32 {
+/// Is given a call and whether a signal interrupted it, and returns whether to go on.
+type Visitor<'a> = &'a mut dyn FnMut(Return, bool) -> bool;
+
+/// Visits this thread's calls, innermost first. It allocates nothing.
+pub fn walk(mut visitor: Visitor) {
+    extern "C" fn visit(context: *mut c_void, visitor: *mut c_void) -> i32 {
         let mut is_interrupted = 0;
         // SAFETY: the unwinder passes its own context, and the state that it was given.
-        let (address, frame, (found, most)) = unsafe {
-            (_Unwind_GetIPInfo(context, &mut is_interrupted), _Unwind_GetCFA(context), &mut *state.cast::<State>())
+        let (address, frame, visitor) = unsafe {
+            (_Unwind_GetIPInfo(context, &mut is_interrupted), _Unwind_GetCFA(context), &mut *visitor.cast::<Visitor>())
         };
-        if address != 0 {
-            found.push(Return { address: address + u64::from(is_interrupted != 0), slot: frame.wrapping_sub(8) });
-        }
-        (found.len() >= *most).into()
+        let call = Return { address: address + u64::from(is_interrupted != 0), slot: frame.wrapping_sub(8) };
+        (address != 0 && !visitor(call, is_interrupted != 0)).into()
     }
-    let mut state: State = (Vec::new(), most);
     // SAFETY: `visit` takes the state for what it is.
-    unsafe { _Unwind_Backtrace(visit, (&raw mut state).cast()) };
-    state.0
+    unsafe { _Unwind_Backtrace(visit, (&raw mut visitor).cast()) };
+}
+
+/// This thread's, innermost first.
+pub fn returns(most: usize) -> Vec<Return> {
+    let mut found = Vec::new();
+    walk(&mut |call, _| {
+        found.push(call);
+        found.len() < most
+    });
+    found
 }
 
 /// By the depth of the stack, the latest first.

@@ -22,7 +22,7 @@ impl Runtime {
             accesses.any(|it| it.writes && (line..=line + 1).contains(&it.line) && name.starts_with(&it.variable))
         };
         let depends_on_order = self.sites.atomics_within_reach(plan).any(|(atomic, is_own)| {
-            atomic.captures || atomic.only_writes || !is_own || is_updated(atomic.location.line)
+            atomic.captures || atomic.only_writes || !is_own || is_updated(*atomic.lines.start())
         });
         match () {
             _ if plan.differs_on_host => Some("it asks where it runs, or has a static variable"),

@@ -111,7 +111,8 @@ impl Lowering<'_> {
         let operands = operands.collect::<Option<Vec<_>>>()?;
         self.start_restartable();
         let site = Some(self.site(Operation::Call, 0));
-        let value = self.push(Inst { site, ..Inst::new(routine, Role::Effect, &operands) }, class);
+        let immediates = [(name == "malloc" && self.handles_null).into(), 0];
+        let value = self.push(Inst { site, immediates, ..Inst::new(routine, Role::Effect, &operands) }, class);
         result.inspect(|&result| self.pass(result, value));
         Some(())
     }

@@ -262,7 +262,9 @@ pub struct Block {
     pub site: InstructionId,
     pub counts: Counts,
     /// Its instructions, by a site on their source line.
-    pub lines: Vec<(InstructionId, u32)>,
+    pub lines: Vec<(InstructionId, Counts)>,
+    /// Of instructions that each wait for the one before.
+    pub longest_chain: u32,
     pub load_rounds: u32,
     pub unrolling: Unrolling,
     pub needs_whole_warp: bool,
@@ -280,6 +282,7 @@ impl Default for Block {
             counts,
             lines: Vec::new(),
             load_rounds: 0,
+            longest_chain: 0,
             unrolling: Unrolling::default(),
             needs_whole_warp: false,
             restartable: false,

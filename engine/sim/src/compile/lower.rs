@@ -63,6 +63,8 @@ pub struct Lowering<'p> {
     pub may_hold_lock: bool,
     /// The statement is a call that does not return, as GCC marks them.
     pub trap_follows: bool,
+    /// The user's statement is a call of `malloc` that has a way to go on with null.
+    pub handles_null: bool,
 }
 
 /// The words after an opcode's first dot. Each must be taken, so that none is ever ignored.
@@ -120,6 +122,7 @@ pub fn lower(program: &Program, id: FunctionId, definition: &Definition) -> Func
         size: 0,
         may_hold_lock: false,
         trap_follows: false,
+        handles_null: false,
     };
     lowering.new_block();
     let last = (!definition.syntax.is_kernel).then(|| lowering.new_block());
@@ -210,12 +213,16 @@ impl<'p> Lowering<'p> {
             }
         }
         let stack_base = self.stack_top;
+        let is_allocator = super::null_tests::is_allocator(self.body().definition.syntax.name);
         self.size += statements.len();
         for (index, statement) in statements.iter().enumerate() {
             if self.function.registers.len() <= MOST_REGISTERS {
                 self.trap_follows = matches!(statement, Statement::Instruction(call) if call.opcode == "call")
                     && (statements[index + 1..].iter().take(4))
                         .any(|next| matches!(next, Statement::Instruction(next) if next.opcode == "trap"));
+                if !is_allocator {
+                    self.handles_null = super::null_tests::handles_null(statements, index);
+                }
                 self.statement(statement);
             }
         }
@@ -380,10 +387,10 @@ impl<'p> Lowering<'p> {
         self.body_mut().line_site = Some(site);
         let block = &mut self.function.blocks[block];
         block.counts[category as usize] += 1;
-        match block.lines.last_mut() {
-            Some((last, count)) if *last == site => *count += 1,
-            _ => block.lines.push((site, 1)),
+        if block.lines.last().is_none_or(|(last, _)| *last != site) {
+            block.lines.push((site, Default::default()));
         }
+        block.lines.last_mut().into_iter().for_each(|(_, counts)| counts[category as usize] += 1);
     }
 
     pub fn new_block(&mut self) -> u32 {

@@ -6,6 +6,7 @@ use super::step::{Flow, Handler, Op, Outcome, Step};
 use crate::printf::{self, LaneMemory};
 use accscope_device::FaultKind;
 
+/// Its first immediate is 1 if the program goes on when it gets null.
 pub struct Malloc;
 
 impl Handler for Malloc {
@@ -17,6 +18,12 @@ impl Handler for Malloc {
         let (mut heap, caller) = (context.launch.heap(), context.caller_of(step.op));
         for lane in lanes_of(context.active.mask) {
             let bytes = sizes[lane].get();
+            let (calls, largest) = heap.by_site.entry((step.op.site, context.caller)).or_default();
+            (*calls, *largest) = (*calls + 1, bytes.max(*largest));
+            if step.op.immediates[0] != 0 && heap.refuses(context.place, bytes) {
+                results.lanes()[lane].set(0u64);
+                continue;
+            }
             let address = heap.malloc(context.memory, context.place, lane, bytes, || {
                 let sites = [step.op.site].into_iter().chain(context.caller);
                 sites.flat_map(|site| context.launch.program.sites.stack(site)).collect()

@@ -27,7 +27,7 @@ mod scheduler;
 pub mod step;
 
 pub mod tally;
-mod traffic;
+pub mod traffic;
 
 pub use context::{Context, Place};
 pub use gang::{Bench, Ending, Gang};

@@ -13,7 +13,7 @@ use accscope_device::FaultKind;
 
 pub struct Scheduler<'a, 'w> {
     pub context: Context<'a, 'w>,
-    pub visits: &'a mut [u64],
+    pub visits: &'a mut [super::tally::Visit],
     pub tier: &'a mut Tier,
     pub suspended: &'a mut Option<Box<Instance>>,
     pub code: &'a Code,
@@ -86,7 +86,8 @@ impl Scheduler<'_, '_> {
             Next::Schedule => Flow(self.running.block),
             Next::FinishBlock { first_op } => self.interpret(0, Some(first_op)),
             Next::Fault => {
-                self.visits[self.running.block as usize] += self.context.active.warps;
+                self.visits[self.running.block as usize]
+                    .add(self.context.active.warps, self.context.active.count as u64);
                 self.spend(self.code.blocks[self.running.block as usize].cost);
                 Flow::FAULT
             }
@@ -110,7 +111,7 @@ impl Scheduler<'_, '_> {
             // SAFETY: every block ends in a terminator, and the frame's registers were prepared for this code.
             let flow = unsafe { run_block(&mut self.context, &code.ops, first_op.take().unwrap_or(ops.start) as u32) };
             if flow != Flow::SUSPEND {
-                self.visits[block as usize] += self.context.active.warps;
+                self.visits[block as usize].add(self.context.active.warps, self.context.active.count as u64);
                 spent += code.blocks[block as usize].cost;
             }
             if flow.0 >= limit || code.blocks[flow.0 as usize].starts_loop || self.context.is_spinning() {
@@ -126,7 +127,7 @@ impl Scheduler<'_, '_> {
     fn spend(&mut self, cost: Cost) {
         let context = &mut self.context;
         context.budget = context.budget.saturating_sub(cost.instructions());
-        context.tally.lane_instructions += u64::from(cost.instructions()) * context.active.count as u64;
+
         self.progress.spend(context.active.warp_set, cost);
     }
 

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub const LINE: u64 = 128;
 
 /// Loads, or stores.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Traffic {
     pub requests: u64,
     pub sectors: u64,
@@ -28,6 +28,13 @@ impl std::ops::AddAssign for Traffic {
 }
 
 impl Traffic {
+    pub fn add_to(&self, work: &mut accscope_trace::Work, are_stores: bool) {
+        *(if are_stores { &mut work.global_stores } else { &mut work.global_loads }) += self.requests;
+        *(if are_stores { &mut work.store_sectors } else { &mut work.load_sectors }) += self.sectors;
+        work.lines += self.lines;
+        work.requested_bytes += self.bytes;
+    }
+
     /// Every lane at one address.
     #[inline(always)]
     pub fn broadcast(&mut self, warps: u64, width: u64) {

@@ -13,6 +13,7 @@ use crate::exec::Context;
 use crate::exec::access_cache::AccessCaches;
 use crate::exec::lanes::Class::{Narrow, Wide};
 use crate::exec::lanes::{Active, Mask};
+use crate::exec::tally::Visit;
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 
@@ -26,10 +27,9 @@ const SPENT: Register = R15;
 const PRESERVED: [Register; 6] = [CONTEXT, FRAME, ROWS, VISITS, SPENT, BUDGET];
 
 // The words of a frame, which goes on with constants and working space.
-pub const LANE_INSTRUCTIONS: usize = 0;
-pub const SHARED_REQUESTS: usize = 1;
-pub const BUDGET_LEFT: usize = 2;
-pub const FIRST_SCALAR: usize = 3;
+pub const SHARED_REQUESTS: usize = 0;
+pub const BUDGET_LEFT: usize = 1;
+pub const FIRST_SCALAR: usize = 2;
 
 /// In place of an exit's number, when no lanes are left.
 pub const FINISHED: u32 = u32::MAX;
@@ -235,8 +235,9 @@ impl<'a> Emitter<'a> {
         if cost.instructions() == 0 {
             return;
         }
-        self.add_for_each(false, 1, At(VISITS, 8 * block as usize));
-        self.add_for_each(true, cost.instructions(), At(FRAME, 8 * LANE_INSTRUCTIONS));
+        let visit = size_of::<Visit>() * block as usize;
+        self.add_for_each(false, 1, At(VISITS, visit + offset_of!(Visit, warps)));
+        self.add_for_each(true, 1, At(VISITS, visit + offset_of!(Visit, lanes)));
         if self.mask.is_none() {
             self.out.op(LOAD, Wide, RCX, At(CONTEXT, offset_of!(Context, active.warp_set)));
             self.out.op(ADD, Wide, RCX, Is(RCX));

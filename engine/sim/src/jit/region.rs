@@ -2,7 +2,7 @@
 
 use super::allocate::allocate;
 use super::calls::Frame;
-use super::emit::{self, BUDGET_LEFT, Emitted, FINISHED, LANE_INSTRUCTIONS, SHARED_REQUESTS};
+use super::emit::{self, BUDGET_LEFT, Emitted, FINISHED, SHARED_REQUESTS};
 use super::ir::{Bindings, Exit, ExitId, Graph, LaneSet, Then, Value, Vector};
 use super::profile::Profile;
 use super::translate::{Request, translate};
@@ -66,7 +66,7 @@ pub struct Interpreter<'s, 'a, 'w> {
     pub code: &'s Code,
     pub paths: &'s mut Paths,
     pub running: &'s mut Cursor,
-    pub visits: &'s mut [u64],
+    pub visits: &'s mut [crate::exec::tally::Visit],
     pub spent: &'s mut Spent,
     pub profile: &'s mut Profile,
 }
@@ -200,9 +200,10 @@ impl Instance {
         let (exit, budget) = unsafe {
             it.context.registers = &*std::ptr::from_ref(&self.registers);
             let (enter, rows) = (std::mem::transmute::<*const u8, Entry>(start), self.registers.rows.as_ptr());
-            let exit = enter(it.context, frame, rows, it.visits.as_mut_ptr(), it.spent, start.add(self.position));
+            let exit =
+                enter(it.context, frame, rows, it.visits.as_mut_ptr().cast(), it.spent, start.add(self.position));
             it.context.registers = outer;
-            it.context.tally.lane_instructions += frame.0.add(LANE_INSTRUCTIONS).replace(0);
+
             it.context.tally.shared_requests += frame.0.add(SHARED_REQUESTS).replace(0);
             (exit, frame.0.add(BUDGET_LEFT).read() as i64)
         };

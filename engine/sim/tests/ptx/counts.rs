@@ -142,9 +142,14 @@ fn the_heap_serves_the_resident_gangs_together() {
 
     // The default heap of an H100 holds 3,778 blocks of this size, and 8,192 are wanted at once.
     let fault = run(options(), 100, 1032).fault.unwrap();
-    let FaultKind::HeapOverflow { request: 1032, needed_bytes } = fault.kind else { panic!("{fault:?}") };
-    assert_eq!((fault.thread.unwrap()[0], needed_bytes), (3778 / 128, 18 << 20));
-    assert_eq!(run(Options { heap_bytes: needed_bytes, ..options() }, 100, 1032).fault, None);
+    let FaultKind::HeapOverflow { request: 1032, needed_bytes, is_certain: false } = fault.kind else {
+        panic!("{fault:?}")
+    };
+    assert_eq!((fault.thread.unwrap()[0], *needed_bytes.end()), (3778 / 128, 18 << 20));
+    let with_heap =
+        |heap_bytes| run(Options { heap_bytes, ..options() }, 100, 1032).fault.map(|it| it.kind.is_only_a_risk());
+    let sizes = [needed_bytes.start() - 1, *needed_bytes.start(), *needed_bytes.end()];
+    assert_eq!(sizes.map(with_heap), [Some(false), Some(true), None]);
 
     let scratch = run(Options { heap_as_scratch: true, ..options() }, 100, 1032);
     assert_eq!((scratch.heap_scratch_bytes, scratch.heap.calls, scratch.fault), (64 * 128 * 1032, 0, None));
@@ -157,12 +162,14 @@ fn each_line_gets_its_instructions_and_sectors() {
     let mut rig = Rig::simulated(2);
     let kernel = rig.kernel(".file 1 \"lines.c\"", body);
     let launches = [2, 300].map(|gangs| rig.launch(kernel, shape(gangs, 1, 64), &[0; 64], 0).launched.work.unwrap());
-    let lines = rig.device.work_by_line();
-    let numbered = lines.iter().filter_map(|it| Some((it.location.as_ref()?.line, it.instructions, it.sectors)));
+    let lines = rig.device.work_by_line(kernel.id, &|at| Some(at.clone()));
+    let numbered = lines.iter().filter_map(|it| {
+        Some((it.location.as_ref()?.line, it.work.instructions, it.work.load_sectors + it.work.store_sectors))
+    });
     let warps = 2 * 302;
     assert_eq!(numbered.collect::<Vec<_>>(), [(5, warps, 0), (6, 2 * warps, 9 * warps), (9, 2 * warps, 8 * warps)]);
     assert_eq!(
-        lines.iter().map(|line| line.instructions).sum::<u64>(),
+        lines.iter().map(|line| line.work.instructions).sum::<u64>(),
         launches[0].instructions + launches[1].instructions
     );
 }

@@ -3,9 +3,10 @@
 
 use crate::rig::{Random, Rig, options, seeds, shape};
 use crate::witness::{Sight, Witness};
+use accscope_device::Device;
 use accscope_device::watch::Watch;
-use accscope_device::{Device, LineWork};
 use accscope_sim::Tiering;
+use accscope_trace::LineWork;
 use accscope_trace::{Schedule, Work};
 
 const DECLARATIONS: &str = ".shared .align 8 .b8 __oacc_bcast[512];
@@ -130,7 +131,7 @@ fn run(body: &str, schedule: Schedule, tiering: Tiering) -> ([Launch; 3], Vec<Li
         sights.dedup_by(|a, b| is_barrier(a) && is_barrier(b));
         (outcome.results, rig.download(counters, 5), outcome.launched.work, sights)
     });
-    (launches, rig.device.work_by_line(), rig.device.compiled_instructions())
+    (launches, rig.device.work_by_line(kernel.id, &|at| Some(at.clone())), rig.device.compiled_instructions())
 }
 
 #[test]

@@ -48,7 +48,7 @@ pub fn prose(text: &str) -> Words {
 }
 
 pub fn finding_kind(finding: &Finding) -> Words {
-    let (symbol, style) = theme::severity(finding.kind.severity());
+    let (symbol, style) = theme::severity(finding.severity());
     styled(format!("{symbol} {}", finding.kind.name()), style)
 }
 

@@ -9,14 +9,15 @@ use accscope_analysis::{CallOrder, percent};
 use accscope_trace::units::{bytes, count, nanoseconds};
 use ratatui::layout::Rect;
 
-const FIGURES: [Column; 7] = [
+const FIGURES: [Column; 8] = [
     text("at", 18),
     number("time", 8),
     number("%", 4),
-    number("on device", 9).needing(100),
+    number("on device", 9).needing(110),
+    number("host code", 9),
     number("up", 9),
     number("down", 9),
-    number("launches", 9).needing(115),
+    number("launches", 9).needing(125),
 ];
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &View) {
@@ -37,6 +38,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
             figure(report, "time_ns", cost.time_ns, nanoseconds),
             plain(percent(cost.time_ns, report.totals.time_ns)),
             figure(report, "time_ns", cost.device_ns, nanoseconds),
+            figure(report, "time_ns", cost.host_ns, nanoseconds),
             figure(report, "h2d_bytes", cost.h2d_bytes, bytes),
             figure(report, "d2h_bytes", cost.d2h_bytes, bytes),
             figure(report, "launches", cost.launches, count),

@@ -2,9 +2,11 @@
 
 use crate::viewer::draw::table::{Column, Table, number, text};
 use crate::viewer::draw::{Canvas, Cut, Words, cells, describe, faint, plain, styled};
+use crate::viewer::sources::without_tabs;
 use crate::viewer::state::View;
 use crate::viewer::{Recording, theme};
 use accscope_analysis::{TextOptions, place};
+use accscope_fix::Suggestion;
 use accscope_trace::{Finding, units};
 use ratatui::layout::Rect;
 
@@ -50,10 +52,16 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
     let text =
         report.render_finding(finding, &TextOptions { width: area.width.min(140).into(), ..TextOptions::default() });
     let width = area.width;
-    let lines = Vec::from_iter(coloured(&text, finding).into_iter().flat_map(|line| match line.width() > width {
-        true => line.wrapped(width, 8),
-        false => vec![line],
-    }));
+    let edit = recording.suggestion(selected);
+    let lines = Vec::from_iter(
+        coloured(&text, finding)
+            .into_iter()
+            .chain(edit.as_ref().as_ref().map(likely_edit).unwrap_or_default())
+            .flat_map(|line| match line.width() > width {
+                true => line.wrapped(width, 8),
+                false => vec![line],
+            }),
+    );
     let shown = view.explanation.window(lines.len(), area.height.saturating_sub(1).into());
     let note =
         if shown.end < lines.len() { styled("→ for more", theme::CAUTION) } else { faint(report.finding_counts()) };
@@ -68,9 +76,24 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
     canvas.lines(&mut area, lines.into_iter().skip(shown.start));
 }
 
+fn likely_edit(suggestion: &Suggestion) -> Vec<Words> {
+    let mut lines = vec![
+        styled("likely edit", theme::GOOD)
+            .plain(format!(": {}", suggestion.summary))
+            .faint("; `accscope fix` tries it"),
+    ];
+    for hunk in &suggestion.hunks {
+        lines.push(faint(format!("  {}", place(&hunk.file, hunk.line))));
+        for (sign, text, style) in [('-', &hunk.old, theme::CAUTION), ('+', &hunk.new, theme::GOOD)] {
+            lines.extend(text.lines().map(|line| styled(format!("  {sign} {}", without_tabs(line)), style)));
+        }
+    }
+    lines
+}
+
 /// Colours a compiler-style message by the shape of its lines.
 fn coloured(text: &str, finding: &Finding) -> Vec<Words> {
-    let severity = theme::severity(finding.kind.severity()).1;
+    let severity = theme::severity(finding.severity()).1;
     let language = crate::viewer::highlight::Language::of(&finding.location.file);
     let mut in_title = true;
     let colour = |(number, line): (usize, &str)| {

@@ -88,8 +88,7 @@ fn title(canvas: &mut Canvas, mut row: Rect, app: &App) {
 
 fn tabs(canvas: &mut Canvas, mut row: Rect, app: &App) {
     let (screens, report) = (app.screens(), &app.recording().report);
-    let gravest =
-        report.findings.first().map(|finding| finding.kind.severity()).filter(|&level| level > Severity::Note);
+    let gravest = report.findings.first().map(|finding| finding.severity()).filter(|&level| level > Severity::Note);
     let tab = |number: usize, screen: Screen, detail: u8| {
         let name = styled(
             format!("{screen:?}"),

@@ -81,7 +81,7 @@ fn controls(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
     canvas.put(area, styled("━".repeat(done), theme::ACCENT).faint("─".repeat(usize::from(area.width) - done)));
     let cell = |event: usize| Rect { x: area.x + column(event), width: area.width.min(1), ..area };
     for finding in recording.report.findings.iter().rev() {
-        let (symbol, style) = theme::severity(finding.kind.severity());
+        let (symbol, style) = theme::severity(finding.severity());
         canvas.put(cell(recording.event_of(finding).unwrap_or(0)), styled(symbol, style));
     }
     canvas.put(cell(replay.event), styled("●", theme::HEADING));

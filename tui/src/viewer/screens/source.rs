@@ -1,4 +1,4 @@
-//! The user's code, with each directive's time and bytes in the margin.
+//! The user's code, with the time and bytes of each directive and line in the margin.
 
 use super::WIDE;
 use crate::viewer::draw::table::{Table, number, text};
@@ -7,7 +7,7 @@ use crate::viewer::keys::Action;
 use crate::viewer::sources::Mark;
 use crate::viewer::state::{Cursor, View};
 use crate::viewer::{Recording, theme};
-use accscope_analysis::{counted, percent, place};
+use accscope_analysis::{Line, counted, percent, place};
 use accscope_trace::units;
 use ratatui::layout::Rect;
 
@@ -43,8 +43,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
         };
         let mut words = margin(recording, mark, gauge).then(number).faint("│");
         words = words.then(code::highlighted(source, row).split_at(place.shift).1);
-        if let Some((region, at)) = mark.schedule {
-            let scheduled = &recording.report.regions[region].site.loops[at];
+        if let Some(scheduled) = &mark.schedule {
             let note = styled(
                 format!("  ◀ {}", scheduled.schedule),
                 if scheduled.parallel { theme::FAINT } else { theme::CAUTION },
@@ -59,16 +58,27 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
 }
 
 fn margin(recording: &Recording, mark: &Mark, gauge: u16) -> Words {
-    let time = match (mark.region, mark.kernel_ns) {
-        (Some(_), _) => plain(units::nanoseconds(mark.time_ns)),
-        (None, 0) => Words::default(),
-        (None, kernel_ns) => faint(units::nanoseconds(kernel_ns)),
+    let (time, moved) = match (mark.region, &mark.cost) {
+        (Some(_), _) => (plain(units::nanoseconds(mark.time_ns)), (mark.bytes, theme::BYTES)),
+        (None, Some(line)) => (faint(units::nanoseconds(mark.longest_ns())), (line.bytes(), theme::FAINT)),
+        (None, None) => (Words::default(), (0, theme::PLAIN)),
     };
-    let moved = if mark.bytes > 0 { styled(units::bytes(mark.bytes), theme::BYTES) } else { Words::default() };
-    let severity = mark.finding.map(|finding| theme::severity(recording.report.findings[finding].kind.severity()));
+    let moved = if moved.0 > 0 { styled(units::bytes(moved.0), moved.1) } else { Words::default() };
+    let severity = mark.finding.map(|finding| theme::severity(recording.report.findings[finding].severity()));
     let (symbol, style) = severity.unwrap_or((" ", theme::PLAIN));
-    let heat = bar(mark.time_ns.max(mark.kernel_ns), recording.sources.longest_ns, gauge, theme::TIME);
+    let heat = bar(mark.longest_ns(), recording.sources.longest_ns, gauge, theme::TIME);
     time.right(7).plain(" ").then(heat).then(moved.right(9)).plain(" ").and(symbol, style)
+}
+
+fn cost(line: &Line) -> String {
+    let time = |ns, place| (ns > 0).then(|| format!("{} {place}", units::nanoseconds(ns)));
+    let facts = [
+        time(line.time_ns, "on the device"),
+        time(line.host_ns, "in host code, measured"),
+        line.coalescing().map(|used| format!("{:.0}% of {} used", 100.0 * used, units::bytes(line.bytes()))),
+        line.idle_lanes().map(|idle| format!("{:.0}% of lanes idle", 100.0 * idle)),
+    ];
+    Vec::from_iter(facts.into_iter().flatten()).join(", ")
 }
 
 fn selected_line(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &View) {
@@ -85,7 +95,8 @@ fn selected_line(canvas: &mut Canvas, mut area: Rect, recording: &Recording, vie
         facts.extend(region.schedule.filter(|schedule| schedule.gangs > 0).map(describe::schedule));
         lines.push(styled(&region.site.construct, theme::ACCENT).plain(facts.join(", ")).clipped(area.width));
     }
-    let scheduled = mark.and_then(|mark| mark.schedule).map(|(region, at)| &report.regions[region].site.loops[at]);
+    lines.extend(mark.and_then(|mark| mark.cost.as_ref()).map(|line| plain(cost(line)).clipped(area.width)));
+    let scheduled = mark.and_then(|mark| mark.schedule.as_ref());
     lines.extend(scheduled.map(|scheduled| describe::scheduled_loop(scheduled).clipped(area.width)));
     if let Some(finding) = mark.and_then(|mark| mark.finding) {
         lines.truncate(usize::from(area.height).saturating_sub(1));
@@ -101,7 +112,7 @@ fn file_list(canvas: &mut Canvas, mut area: Rect, recording: &Recording, current
     let (table, mut cursor) = (Table::new(&columns, area.width, None), Cursor::default());
     cursor.jump(current);
     for file in cursor.window(files.len(), area.height.into()) {
-        let time = files[file].marks.values().fold(0u64, |sum, mark| sum.saturating_add(mark.time_ns));
+        let time = files[file].time_ns;
         let cells = vec![
             plain(place(&files[file].path, 0)),
             describe::figure(&recording.report, "time_ns", time, units::nanoseconds),

@@ -138,7 +138,7 @@ impl Subject {
             Subject::Findings => {
                 let own = &report.findings[item];
                 let kind = own.kind;
-                format!("{} {} {} {} {}", kind.severity().name(), kind.name(), own.variable, own.location, own.message)
+                format!("{} {} {} {} {}", own.severity().name(), kind.name(), own.variable, own.location, own.message)
             }
         }
     }

@@ -18,6 +18,7 @@ use super::keys::Action;
 use accscope_analysis::Comparison;
 use accscope_trace::NameId;
 use ratatui::layout::Rect;
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::time::Duration;
 
@@ -113,10 +114,18 @@ impl View {
     }
 
     /// Those of the selected variable.
-    pub fn transfers<'a>(&self, recording: &'a Recording) -> &'a [u32] {
-        let Some(variable) = self.variables.selected() else { return &[] };
-        let name = recording.catalog.names.iter().position(|name| *name == recording.report.variables[variable].name);
-        name.map_or(&[], |name| recording.index.transfers_of(NameId(name as u32)))
+    pub fn transfers<'a>(&self, recording: &'a Recording) -> Cow<'a, [u32]> {
+        let name = self.variables.selected().map(|variable| &recording.report.variables[variable].name);
+        let ids = recording.catalog.names.iter().zip(0..).filter(|(own, _)| Some(*own) == name);
+        let lists = ids.map(|(_, id)| recording.index.transfers_of(NameId(id))).filter(|list| !list.is_empty());
+        match &Vec::from_iter(lists)[..] {
+            &[only] => only.into(),
+            several => {
+                let mut all = several.concat();
+                all.sort();
+                all.into()
+            }
+        }
     }
 
     /// The innermost region around the selected source line.

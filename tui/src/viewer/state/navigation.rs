@@ -95,7 +95,8 @@ impl App {
                 Focus { location: row.location.clone().or(first.location), ..first }
             }),
             Screen::Variables => {
-                let transfer = view.transfers(recording).get(view.transfer.row);
+                let transfers = view.transfers(recording);
+                let transfer = transfers.get(view.transfer.row);
                 Focus::of_event(recording, transfer.map(|&event| event as usize))
             }
             _ => self.pick().map(|pick| Focus::of(recording, pick)).unwrap_or_default(),

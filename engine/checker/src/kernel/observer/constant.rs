@@ -40,7 +40,10 @@ impl GangObserver<'_> {
         let target = &self.gang.targets[number];
         // The pages between are opened only by the lanes that touch them.
         (target.class == Class::Data && contains(&target.bytes, &bytes)).then_some(())?;
-        (self.is_clean(number, first) && self.is_clean(number, last)).then_some(())?;
+        self.reads_constant = true;
+        let is_clean = self.is_clean(number, first) && self.is_clean(number, last);
+        self.reads_constant = false;
+        is_clean.then_some(())?;
         let target = &mut self.gang.targets[number];
         let pages = target.footprint.clean_around(&mut target.clean_pages, first, last)?;
         let (block, clean) = (

@@ -60,9 +60,9 @@ impl<'a> Walk<'a, '_> {
         let (function, name) = (self.facts.callee(callee), callee.spelled.trim_start_matches("__builtin_"));
         let followed = function.filter(can_follow);
         let is_number = |argument: &Operand<'a>| match argument {
-            Operand::Address(reference) | Operand::Contents(reference) => {
-                reference.as_name().is_some_and(|it| matches!(self.kind(it), Kind::Integer { .. } | Kind::Real(_)))
-            }
+            Operand::Address(reference) | Operand::Contents(reference) => reference
+                .as_name()
+                .is_some_and(|it| matches!(self.kind(it), Kind::Integer { .. } | Kind::Real(_) | Kind::Enumeration)),
             _ => false,
         };
         let operator = function.and_then(|it| it.name.rsplit_once("operator")).filter(|_| self.depth() == 0);

@@ -5,7 +5,9 @@ mod reductions;
 
 use super::allocations::Heap;
 use super::effects::{Effects, Use, effects_of, uses_in, uses_of};
-use super::elements::{Extent, Position, array_part, atom, element, extents, indices, overlaps, passes_optional};
+use super::elements::{
+    Extent, Position, array_part, atom, element, extents, indices, is_one_to_one, overlaps, passes_optional,
+};
 use super::frame::{Frame, deferred};
 use super::regions::{implied_directive, merge_into};
 use super::symbols::{Scope, Shape, Type, as_operation};
@@ -286,28 +288,33 @@ impl Expansion {
     }
 }
 
-/// Whether every iteration of a `do concurrent` may assign and read the same part of an array or an object.
+/// Whether several iterations of a `do concurrent` may each assign and then read the same part of an array or an object.
 fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality: &str) -> bool {
     let is_scalar = |name: &str| scope.variable(name).is_none_or(|it| it.is_scalar());
-    let (mut varying, mut written, mut read) = (statement.own_indices(), Vec::new(), Vec::new());
-    for (inner, inside) in scope.walk(&repeated.body) {
-        let derived = inner.as_assignment().filter(|(_, value)| varying.iter().any(|name| value.mentions(name)));
-        varying.extend(derived.and_then(|it| it.0.as_name()).filter(|it| is_scalar(it)));
-        for used in uses_in(inside, inner) {
-            match used {
-                Use::Write(it) if it.root().is_some_and(|name| inside.means_the_same(scope, name)) => written.push(it),
-                Use::Read(it) => read.extend(it.root().map(String::from)),
-                _ => {}
-            }
-        }
-    }
     let clauses = repeated.directive.iter().flat_map(|it| &it.clauses).flat_map(|it| &it.variables);
     let stated =
         Vec::from_iter(names_in(locality).iter().map(Expr::to_string).chain(clauses.map(|it| it.root().into())));
-    read.retain(|name| !stated.contains(name) && !is_scalar(name));
-    written
-        .iter()
-        .any(|it| read.iter().any(|name| it.root() == Some(name)) && !varying.iter().any(|name| it.mentions(name)))
+    let (indices, mut uses) = (statement.own_indices(), Vec::new());
+    let mut varying = Vec::from_iter(indices.iter().map(|it| it.to_string()));
+    for (inner, inside) in scope.walk(&repeated.body) {
+        let derived = inner.as_assignment().filter(|(_, value)| varying.iter().any(|name| value.mentions(name)));
+        varying.extend(derived.and_then(|it| it.0.as_name()).filter(|it| is_scalar(it)).map(String::from));
+        let is_shared =
+            |name: &str| inside.means_the_same(scope, name) && !is_scalar(name) && stated.iter().all(|it| it != name);
+        uses.extend(
+            uses_in(inside, inner)
+                .into_iter()
+                .filter(|used| matches!(used, Use::Read(it) | Use::Write(it) if it.root().is_some_and(is_shared))),
+        );
+    }
+    uses.iter().enumerate().any(|(at, used)| {
+        let Use::Write(target) = used else { return false };
+        let reads = |uses: &[Use]| uses.iter().any(|it| matches!(it, Use::Read(it) if it.root() == target.root()));
+        let is_pinned =
+            |index: &&str| target.children().into_iter().any(|it| is_one_to_one(scope, it, index, &varying));
+        reads(&uses[at..]) && !indices.iter().all(is_pinned)
+            || reads(&uses) && !varying.iter().any(|name| target.mentions(name))
+    })
 }
 
 /// Offers each part of an expression, innermost first, but those in which an implied do gives a name its own meaning.

@@ -112,7 +112,20 @@ impl<'a> Device<'a, '_> {
         for ((target, value), statement) in statements.into_iter().zip(&region.body) {
             let of = scope.type_of(&subject);
             let (target, value) = match scope.spell(&of) {
-                _ if target == subject => (target, with_subject_outermost(scope, &subject, &value)),
+                _ if target == subject => {
+                    let mut value = with_subject_outermost(scope, &subject, &value);
+                    // GCC refuses an operand that reads another part of the same variable.
+                    let reads_it =
+                        |it: &&mut Expr| **it != subject && subject.root().is_some_and(|name| it.mentions(name));
+                    let is_operation = kind != ClauseKind::Write && value.children().contains(&&subject);
+                    for operand in value.children_mut().into_iter().filter(|_| is_operation).filter(reads_it) {
+                        let own = Some(scope.type_of(operand)).filter(|it| *it != Type::Unknown);
+                        let held = frame.scalar(scope, "operand", own.unwrap_or(of.clone()));
+                        frame.run(format!("{held} = {operand}"));
+                        *operand = Expr::name(&held);
+                    }
+                    (target, value)
+                }
                 // GCC wants the captured value in a different variable of the same type.
                 Some(spelled) if scope.type_of(&target) != of || target.root() == subject.root() => {
                     let held = scope.fresh("held", of, Shape::Scalar);

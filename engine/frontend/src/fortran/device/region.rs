@@ -15,8 +15,10 @@ pub enum Passed {
     Clause(&'static str),
     /// GCC takes it in no clause, so the kernel gets its device address.
     Address,
-    /// The same for a scalar whose value is enough.
-    Value,
+    /// The same for a scalar whose value is enough: the host's, unless the device's is preferred and present.
+    Value {
+        prefers_device: bool,
+    },
 }
 
 pub type Passing<'a> = &'a dyn Fn(&str) -> Option<Passed>;
@@ -87,13 +89,22 @@ impl Device<'_, '_> {
                     let address = format!("acs_device_pointer(0_4, acs_loc({}))", first_element(name, symbol.rank()));
                     views.place(scope, &of, name, &bounds, &argument("device", address));
                 }
-                (_, Some(Passed::Value), Some(of)) => {
+                (_, Some(Passed::Value { prefers_device }), Some(of)) => {
+                    let place = format!(
+                        "acs_merge(acs_device_pointer(0_4, acs_loc({name})), 0_8, acs_is_present(acs_loc({name}), 1_8) /= 0)"
+                    );
+                    let place = prefers_device.then(|| argument("device", place));
                     let value = scope.fresh("value", Type::Unknown, Shape::Scalar);
                     for (frame, to, from) in [(&mut *host, &value, name), (&mut *views, name, &value)] {
                         frame.declare(format!("{of} :: {to}"));
                         frame.run(format!("{to} = {from}"));
                     }
                     self.arguments.insert(value);
+                    if let Some(place) = place {
+                        let copy = scope.fresh("copy", Type::Unknown, Shape::Scalar);
+                        views.place(scope, &of, &copy, "", &place);
+                        views.run(format!("if ({place} /= 0) {name} = {copy}"));
+                    }
                 }
                 _ => {}
             }

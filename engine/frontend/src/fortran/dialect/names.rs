@@ -66,6 +66,8 @@ pub struct Region {
     /// A function's result variable, and the type that its head gives that.
     result: (String, Option<String>),
     is_pure: bool,
+    /// What a module's `private` (true) and `public` say of a name; of all others under the empty one.
+    hidden: FxHashMap<String, bool>,
     pub procedures: FxHashMap<String, usize>,
     selectors: Vec<Argument>,
     uses: Vec<Use>,
@@ -96,6 +98,23 @@ pub struct Names {
 pub fn mark(module: &str, name: &str, what: &str) -> String {
     let hash = xxhash_rust::xxh3::xxh3_64(format!("{module} {name}").as_bytes());
     format!("acs_{}_{hash:x}", what.to_ascii_lowercase())
+}
+
+impl Region {
+    fn note_access(&mut self, text: &str) {
+        let (head, list) = text.split_once("::").unwrap_or(text.trim().split_at(first_name(text).len()));
+        for word in split_outside_brackets(head, ',').map(squeezed).filter(|it| is_in("private public", it)) {
+            let names =
+                split_outside_brackets(list, ',').map(first_name).chain(list.trim().is_empty().then(String::new));
+            self.hidden.extend(
+                names.filter(|it| it.is_empty() == list.trim().is_empty()).map(|name| (name, word == "private")),
+            );
+        }
+    }
+
+    fn exports(&self, name: &str) -> bool {
+        self.hidden.get(name).or(self.hidden.get("")) != Some(&true)
+    }
 }
 
 impl Use {
@@ -188,6 +207,7 @@ impl Names {
                     self.add_procedures(current, at, text);
                 }
                 Declaration::of(text).into_iter().for_each(|it| self.declare(current, at, &it));
+                self.regions[current].note_access(text);
             }
             _ => {}
         }
@@ -228,8 +248,9 @@ impl Names {
             return Vec::new();
         };
         let mut named = Vec::from_iter(parts.pop());
-        if let Some(of) = parts.pop().map(|it| it.of).filter(|_| named[0].has("GENERIC")) {
-            named = named[0].specifics.iter().filter_map(|it| self.component(&of, it, 0)).collect();
+        if let Some(object) = parts.pop().filter(|_| named[0].has("GENERIC")) {
+            named =
+                named[0].specifics.iter().filter_map(|it| self.component(object.region, &object.of, it, 0)).collect();
         }
         let mut callees = Vec::new();
         for own in &named {
@@ -359,17 +380,35 @@ impl Names {
         })
     }
 
-    fn exported(&self, module: &str, name: &str, user: usize) -> Option<Declared> {
+    /// A module of this file, before the region that uses it.
+    fn own_module(&self, module: &str, user: usize) -> Option<usize> {
         let is_it =
             |it: &Region| it.is == Is::Unit(UnitKind::Module) && it.name == module && it.end < self.regions[user].body;
-        match self.regions[..user].iter().position(is_it) {
-            Some(own) => self.find(Some(own), name),
+        self.regions[..user].iter().position(is_it)
+    }
+
+    fn exported(&self, module: &str, name: &str, user: usize) -> Option<Declared> {
+        match self.own_module(module, user) {
+            Some(own) => self.find(Some(own), name).filter(|_| self.regions[own].exports(name)),
             None => self.file(module).get(name).map(|((module, name), entity)| self.imported(module, name, entity)),
         }
     }
 
-    fn component(&self, of: &str, name: &str, depth: usize) -> Option<Declared> {
-        let (found, parent) = match self.regions.iter().find(|it| it.is == Is::Type && it.name == of) {
+    /// The definition in this file that a region sees under a type's name.
+    fn type_named(&self, region: Option<usize>, name: &str) -> Option<&Region> {
+        self.chain(region).find_map(|index| {
+            let own = self.regions.iter().find(|it| it.is == Is::Type && it.parent == Some(index) && it.name == name);
+            let used = |it: &Use| self.type_named(Some(self.own_module(&it.module, index)?), it.remote(name)?);
+            own.or_else(|| self.regions[index].uses.iter().find_map(used))
+        })
+    }
+
+    /// `region`: where the object is declared, if that is known.
+    fn component(&self, region: Option<usize>, of: &str, name: &str, depth: usize) -> Option<Declared> {
+        let namesakes =
+            Vec::from_iter(self.regions.iter().filter(|it| it.is == Is::Type && it.name == of && region.is_none()));
+        let own = if let [only] = namesakes[..] { Some(only) } else { self.type_named(region, of) };
+        let (found, parent) = match own {
             Some(own) => {
                 let parent = own.names.values().find(|it| it.lines.is_empty()).map(|it| it.of.clone());
                 (own.names.get(name).cloned(), parent)
@@ -384,14 +423,16 @@ impl Names {
                 (found.map(|(_, it)| self.imported(module, &format!("{of}%{name}"), it)), parent)
             }
         };
-        found.or_else(|| self.component(&parent.filter(|_| depth < DEEPEST_NESTING)?, name, depth + 1))
+        found.or_else(|| {
+            self.component(own.and_then(|it| it.parent), &parent.filter(|_| depth < DEEPEST_NESTING)?, name, depth + 1)
+        })
     }
 
     /// Each part of a reference, if all are known.
     pub fn resolve(&self, region: Option<usize>, expr: &Expr) -> Option<Vec<Declared>> {
         let mut parts = vec![self.find(region, expr.root()?)?];
         for part in &expr.parts()[1..] {
-            parts.push(self.component(&parts.last()?.of, &part.name, 0)?);
+            parts.push(self.component(parts.last()?.region, &parts.last()?.of, &part.name, 0)?);
         }
         Some(parts)
     }
