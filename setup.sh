@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what accscope needs on Debian or Ubuntu, saying what, and then does one job. Rust must be installed.
+# Installs what accscope needs on Debian or Ubuntu, saying what, and then does one job.
+# With no root, it unpacks the compilers into the user's own folder. Rust must be installed.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -8,10 +9,12 @@ readonly USAGE="usage: ./setup.sh JOB
   demo   build accscope and profile a bundled Jacobi solver
   test   run the tests and the scenarios
   lint   run rustfmt, cargo check, Clippy and ShellCheck
-  dist   make a release archive in dist/"
+  dist   make a release archive and a wheel in dist/"
 readonly OLDEST_GCC=12
 readonly NSIGHT_PACKAGE=nsight-compute=2026.1.0.9
+readonly WHEEL_TOOLS=('maturin>=1.9,<2' 'ziglang==0.14.*')
 readonly DEMO=(accscope run scenarios/jacobi/jacobi.f90 -o jacobi.acctrace)
+readonly UNPACKED=${XDG_DATA_HOME:-${HOME:-}/.local/share}/accscope/compilers
 readonly TARGET=${CARGO_TARGET_DIR:-target}
 
 say() {
@@ -27,13 +30,16 @@ has() {
     command -v "$1" >/dev/null
 }
 
+# Asking sudo for a password that will not help is reported to administrators.
+may_install() {
+    [ "$(id -u)" -eq 0 ] || { has sudo && { id -nG | grep -qwE 'sudo|admin' || sudo -n -l >/dev/null 2>&1; }; }
+}
+
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then
         "$@"
-    elif has sudo; then
-        sudo "$@"
     else
-        fail "this needs root, and there is no sudo; have an administrator run: $*"
+        sudo "$@"
     fi
 }
 
@@ -48,14 +54,26 @@ install_packages() {
             missing+=("$package")
         fi
     done
-    if [ "${#missing[@]}" -gt 0 ]; then
+    if [ "${#missing[@]}" -gt 0 ] && ! may_install; then
+        say "not installed, for lack of root: ${missing[*]}"
+    elif [ "${#missing[@]}" -gt 0 ]; then
         say "installing with apt-get: ${missing[*]}"
         as_root apt-get update -qq || say "some package lists could not be updated; trying with the others"
         as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
     fi
 }
 
+has_compilers() {
+    has g++ && has gfortran && [ -x "$(gcc -print-prog-name=accel/nvptx-none/mkoffload)" ]
+}
+
 install_compilers() {
+    if has apt-get && ! may_install; then
+        has_compilers || [ -d "$UNPACKED" ] || engine/driver/unpack-compilers.sh "$UNPACKED"
+        [ ! -d "$UNPACKED" ] || PATH=$UNPACKED/bin:$PATH
+        install_packages "$@"
+        return
+    fi
     install_packages gcc g++ gfortran libc6-dev binutils "$@"
     local version
     version=$(gcc -dumpversion | cut -d. -f1)
@@ -104,15 +122,18 @@ lint() {
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 }
 
+# Zig links against an old glibc, whatever this system has.
 dist() {
-    install_packages gcc libc6-dev
-    cargo build --release --locked --package accscope
-    local name
-    name=$("$TARGET/release/accscope" --version | tr ' ' -)-$(uname -m)-linux
-    mkdir -p dist
+    install_packages gcc libc6-dev python3-venv
+    local tools=$TARGET/wheel-tools built=$TARGET/x86_64-unknown-linux-gnu/release name
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet "${WHEEL_TOOLS[@]}"
+    PATH=$(realpath "$tools")/bin:$PATH maturin build --release --locked --zig --target x86_64-unknown-linux-gnu \
+        --compatibility manylinux2014 --out dist
+    name=$("$built/accscope" --version | tr ' ' -)-x86_64-linux
     tar --create --gzip --file "dist/$name.tar.gz" --owner=0 --group=0 --transform "s,^,$name/," \
-        README.md LICENSE-* docs scenarios traces -C "$TARGET/release" accscope
-    say "made dist/$name.tar.gz"
+        README.md LICENSE-* docs scenarios traces -C "$built" accscope
+    say "made dist/$name.tar.gz and the wheel beside it"
 }
 
 PATH=$PATH:${HOME:-}/.cargo/bin

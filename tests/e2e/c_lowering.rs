@@ -253,3 +253,15 @@ fn under_nvidias_name_openacc_h_has_cudas_atomic_functions() {
     let (output, report) = folder.run(&["atomics.cpp", "-D__NVCOMPILER"]);
     assert_eq!((output.succeeds().stdout.as_str(), report.findings("error").len()), ("7 100 5050", 0));
 }
+
+#[test]
+fn declarations_and_lambdas_keep_the_meaning_of_their_names() {
+    matches_serial("c_lowering/declarations.c", &[]);
+    matches_serial("c_lowering/declarations.cpp", &[]);
+}
+
+#[test]
+fn what_lanes_write_reaches_the_thread_that_owns_it() {
+    matches_serial("c_lowering/lanes.c", &[]);
+    matches_serial("c_lowering/lanes.cpp", &[]);
+}

@@ -200,3 +200,53 @@ fn checks_can_be_turned_off() {
     assert_eq!(report.findings("error"), [""; 0]);
     output.succeeds();
 }
+
+fn run_c(body: &str, options: &[&str]) -> (Output, Report) {
+    let folder = Folder::new();
+    folder.write("a.c", &format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{\n{body}\n}}\n"));
+    folder.run(&[&["a.c"], options].concat())
+}
+
+#[test]
+fn the_caret_is_on_the_variable_in_a_continued_directive() {
+    let (output, _) = run_c(
+        "double a[9], b[9];\n#pragma acc parallel loop copyout(a) \\\n  present(b)\nfor (int i = 0; i < 9; i++) a[i] = b[i];",
+        &[],
+    );
+    assert!(output.stderr.contains("6 |   present(b)\n  |           ^"), "{}", output.stderr);
+}
+
+#[test]
+fn a_store_of_the_value_that_is_there_is_no_race() {
+    let store = |value: &str| {
+        let body = format!(
+            "static int a[4096], b[4096];\n#pragma acc parallel loop copy(a, b)\n\
+            for (int i = 1; i < 4096; i++) {{ b[i] = a[i - 1]; a[i] = {value}; }}\nprintf(\"%d\", a[5] + b[5]);"
+        );
+        run_c(&body, &[]).1.findings("error")
+    };
+    assert_eq!([store("i >> 20"), store("i")], [vec![], vec!["race a".to_string()]]);
+}
+
+#[test]
+fn a_tiny_input_shows_a_race_that_one_warp_would_hide() {
+    let body = "int a[9] = {1};\n#pragma acc parallel loop copy(a)\nfor (int i = 1; i < 9; i++) a[i] = a[i - 1] + 1;";
+    assert_eq!(run_c(body, &[]).1.findings("error"), ["race a"]);
+}
+
+#[test]
+fn a_heap_that_only_may_overflow_is_a_warning_and_a_tested_malloc_gets_null() {
+    let columns = |bytes: &str, test: &str| {
+        let body = format!(
+            "int served = 0;\n#pragma acc parallel loop gang reduction(+:served)\nfor (int i = 0; i < 4000; i++) {{\n\
+            volatile char *column = malloc({bytes}); {test} column[0] = 1; served += column[0]; free((void *)column); }}\n\
+            printf(\"%d\", served);"
+        );
+        let (output, report) = run_c(&body, &[]);
+        (output.stdout, report.findings("error").len(), report.findings("warning").len())
+    };
+    assert_eq!(columns("16384", ""), ("4000".into(), 0, 1));
+    assert_eq!(columns("1 << 24", ""), (String::new(), 1, 0));
+    let (served, errors, _) = columns("1 << 24", "if (!column) continue;");
+    assert_eq!((served.as_str(), errors), ("0", 0));
+}

@@ -73,3 +73,22 @@ fn with_nothing_to_prove_it_against_there_is_no_patch() {
         assert_eq!((output.stdout.as_str(), fs::read(folder.path("three_defects.c")).unwrap()), ("", text));
     }
 }
+
+#[test]
+fn a_project_that_prints_the_time_is_mended_against_its_result_file() {
+    let folder = Folder::new();
+    let text = "#include <stdio.h>\n#include <time.h>\nint main(void) {\n  int a[99];\n#pragma acc enter data create(a)\n\
+        #pragma acc parallel loop\n  for (int i = 0; i < 99; i++) a[i] = i;\n  fprintf(fopen(\"out\", \"w\"), \"%d\", a[7]);\n\
+        #pragma acc exit data delete(a)\n  printf(\"%ld\", time(0));\n}\n";
+    folder.write("main.c", text);
+    folder.write("Makefile", "main:\n");
+    folder.write("expected", "7");
+    folder.write(
+        "scenario.toml",
+        "build = ['make']\nprogram = 'main'\nexpect.files = { out = 'expected' }\n[strategy.only]\n",
+    );
+    let output = folder.accscope(&["fix", ".", "--write"]).succeeds();
+    assert_eq!(added_lines(&output.stdout), ["#pragma acc update self(a)"], "{}", output.stderr);
+    assert_eq!(folder.names().len(), 4);
+    folder.accscope(&["check", "."]).succeeds();
+}

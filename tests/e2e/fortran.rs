@@ -340,3 +340,13 @@ fn mistakes_and_limits_are_told_on_their_own_lines() {
     assert!(refusal("!$acc kernels\nspeed = 0").contains("`kernels` has no `end kernels`"));
     assert!(refusal("!$acc kernels\nspeed = 'a' + &\n 1\n!$acc end kernels").contains("wrong.f90:4:"));
 }
+
+#[test]
+fn indices_associates_and_namesakes_stand_for_what_the_language_says() {
+    matches_serial("fortran/stand_ins.f90", &[]);
+}
+
+#[test]
+fn what_lanes_write_reaches_the_thread_that_owns_it() {
+    matches_serial("fortran/lanes.f90", &[]);
+}

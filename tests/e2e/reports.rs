@@ -1,6 +1,6 @@
 //! `report` and `compare` on real programs, and the traces that the repository ships.
 
-use crate::harness::{Folder, Report, program, repository};
+use crate::harness::{Folder, Report, program, repository, run};
 use serde_json::Value;
 use std::collections::BTreeMap;
 
@@ -58,7 +58,7 @@ fn every_combination_runs_and_other_output_is_noticed() {
 fn the_heap_that_the_verdict_asks_for_is_enough() {
     let (folder, source) = (Folder::new(), source("temporary.c"));
     let comparison = json(&folder, &["compare", &source, "--vary", "temporaries=malloc,scratch"]);
-    assert_eq!(comparison["runs"][0]["complete"], false);
+    assert_eq!(comparison["runs"][0]["findings"][0]["kind"], "heap-overflow");
     assert_eq!(comparison["fastest"], "temporaries=scratch");
     let needed = comparison["runs"][0]["totals"]["heap_needed_bytes"].as_u64().unwrap() >> 20;
     assert!((17..=32).contains(&needed), "{needed} MiB for 16 MiB of requests");
@@ -169,4 +169,19 @@ fn costs_and_findings_have_the_stacks_that_led_to_them() {
     let functions = "calls 1600 0 0, place 1600 0 0, start 1200 0 0";
     // The leak is found at the end, when either way could have led to it.
     assert_eq!(stack_and_functions(&report, "leak"), ["place:6", functions]);
+}
+
+#[test]
+fn costs_go_to_their_lines_functions_and_arrays() {
+    let (_, Report(report)) = run("reports/costs.c", &[]);
+    let all = |key: &str| report[key].as_array().unwrap().iter();
+    let line =
+        |number: u32| all("lines").find(|it| it["line"] == number).unwrap_or_else(|| panic!("{}", report["lines"]));
+    let [dense, strided] = [27, 28].map(line);
+    let number = |value: &serde_json::Value| value.as_f64().unwrap_or_else(|| panic!("{dense} {strided}"));
+    assert!(number(&strided["time_ns"]) > 4.0 * number(&dense["time_ns"]), "{dense} {strided}");
+    assert!(number(&strided["coalescing"]) < 0.5 * number(&dense["coalescing"]), "{dense} {strided}");
+    let host_ns = number(&all("functions").find(|it| it["name"] == "dawdle").unwrap()["host_ns"]);
+    assert!(host_ns > 1e8, "{host_ns}");
+    assert_eq!(Vec::from_iter(all("variables").take(2).map(|it| &it["name"])), ["grid.flux", "grid.rho"]);
 }

@@ -1,4 +1,4 @@
-//! How fast a trace of ten million events opens and draws: `cargo bench -p accscope --bench viewer`.
+//! How fast a trace of 200 million events opens and draws: `cargo bench -p accscope --bench viewer`.
 //!
 //! The run is a GPU's: 200 regions on four queues over 50 arrays, with a deep copy of 100,000 objects mapped throughout.
 
@@ -11,7 +11,7 @@ use ratatui::{Terminal, TerminalOptions, Viewport};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-const EVENTS: u64 = 10_000_000;
+const EVENTS: u64 = 200_000_000;
 const SITES: u32 = 200;
 const ARRAYS: u64 = 50;
 const OBJECTS: u64 = 100_000;
@@ -90,8 +90,11 @@ fn write_trace(path: &Path) -> Result<(), Error> {
             break;
         }
     }
-    writer.ending(&Ending { elapsed_ns: now, ..Ending::default() })?;
-    writer.close()
+    writer.close()?;
+    accscope_analysis::pack(path, accscope_analysis::PART_EVENTS, |_, elapsed_ns| Ending {
+        elapsed_ns,
+        ..Ending::default()
+    })
 }
 
 fn peak_memory() -> anyhow::Result<u64> {
@@ -125,7 +128,7 @@ fn main() -> anyhow::Result<()> {
     println!("{} events open, to the first frame, in {elapsed:.2?} ({cpu:.2?} of CPU)", units::count(events));
 
     // From the key to the bytes for the terminal. Each `+` halves the view, down to a microsecond.
-    let tours: [(&str, String); 7] = [
+    let tours: [(&str, String); 8] = [
         ("overview", "1jjjjjjjjj".into()),
         ("timeline", format!("2{}0G{}", "+LljjkH".repeat(28), "+hjk".repeat(28))),
         ("replay", format!("3{}G{}", "\x06ljh".repeat(20), "hH".repeat(10))),
@@ -133,6 +136,7 @@ fn main() -> anyhow::Result<()> {
         ("variables", format!("5{}", "sjl".repeat(10))),
         ("source", format!("6{}", "l\x06".repeat(10))),
         ("findings", "7jjjjG".into()),
+        ("parts", "2}}{".into()),
     ];
     for (screen, keys) in tours {
         let mut times: Vec<Duration> = Vec::new();

@@ -5,7 +5,7 @@
 mod cli;
 mod commands;
 mod conversion;
-mod overlay;
+
 mod progress;
 mod run_options;
 mod running;

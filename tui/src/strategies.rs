@@ -1,7 +1,7 @@
-//! Builds and runs a scenario's strategies, for `check` and `compare`.
+//! Builds and runs a scenario's strategies, for `check`, `compare` and `fix`.
 
 use crate::running::{Measured, measure, measure_with};
-use accscope_driver::{Driver, Error, FolderCopy, Job, ProjectBuild};
+use accscope_driver::{Driver, Error, FolderCopy, Job, Outcome, ProjectBuild};
 use accscope_scenario::{Scenario, Strategy};
 use accscope_trace::SourceFile;
 use anyhow::bail;
@@ -11,6 +11,9 @@ use std::sync::{Arc, Mutex};
 
 /// The built copy, or the messages of a build that failed; nothing until it has been tried.
 type Built = Option<Result<Arc<FolderCopy>, String>>;
+
+/// Each file that the strategy expects, where the program wrote it.
+pub type ResultFiles = Vec<Option<Vec<u8>>>;
 
 pub struct Runner {
     driver: Driver,
@@ -36,18 +39,53 @@ pub fn job(scenario: &Scenario, strategy: &Strategy, trace: PathBuf) -> Job {
     }
 }
 
+/// The one that the inputs name, if they do, with only the chosen strategies.
+pub fn scenario(inputs: &[PathBuf], chosen: &[String]) -> anyhow::Result<Option<Scenario>> {
+    let is_scenario = |path: &&PathBuf| path.is_dir() || path.extension().is_some_and(|extension| extension == "toml");
+    let Some(input) = inputs.iter().find(is_scenario) else {
+        anyhow::ensure!(chosen.is_empty(), "--strategy needs a scenario");
+        return Ok(None);
+    };
+    let found = accscope_scenario::discover(input)?;
+    if found.len() > 1 || inputs.len() > 1 {
+        bail!("give one scenario and nothing beside it, such as {}", found[0].display());
+    }
+    let mut scenario = Scenario::read(&found[0])?;
+    let names = Vec::from_iter(scenario.strategies.iter().map(|strategy| strategy.name.as_str()));
+    if let Some(unknown) = chosen.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("{} has no strategy `{unknown}`; {}", found[0].display(), accscope_analysis::hint(unknown, &names));
+    }
+    scenario.strategies.retain(|strategy| chosen.is_empty() || chosen.contains(&strategy.name));
+    Ok(Some(scenario))
+}
+
+/// Has the job run in a copy of the folder, with the strategy's input files.
+pub fn run_in_copy(
+    driver: &Driver,
+    strategy: &Strategy,
+    job: &Job,
+    folder: &Path,
+    run: impl FnOnce(&Job) -> anyhow::Result<Outcome>,
+) -> anyhow::Result<(Outcome, ResultFiles)> {
+    let copy = driver.copy_folder(folder)?;
+    strategy.files.iter().try_for_each(|file| copy.remove(&file.name))?;
+    strategy.setup.inputs.iter().try_for_each(|input| copy.add(&input.original, &input.name))?;
+    let mut in_copy = Job { directory: Some(copy.root().into()), ..job.clone() };
+    if let Some(program) = &strategy.setup.program {
+        in_copy.inputs = vec![copy.root().join(program)];
+        let original = job.directory.clone().unwrap_or_default().join(program);
+        anyhow::ensure!(in_copy.inputs[0].exists(), "there is no {}, and no `build` to make it", original.display());
+    }
+    let outcome = run(&in_copy)?;
+    Ok((outcome, strategy.files.iter().map(|file| std::fs::read(copy.root().join(&file.name)).ok()).collect()))
+}
+
 impl Runner {
     pub fn new() -> anyhow::Result<Runner> {
         Ok(Runner { driver: crate::running::driver()?, builds: Mutex::default() })
     }
 
-    /// Also returns each file that the strategy expects, where the program wrote it.
-    pub fn measure(
-        &self,
-        strategy: &Strategy,
-        job: &Job,
-        repeats: u32,
-    ) -> anyhow::Result<(Measured, Vec<Option<Vec<u8>>>)> {
+    pub fn measure(&self, strategy: &Strategy, job: &Job, repeats: u32) -> anyhow::Result<(Measured, ResultFiles)> {
         let (mut measured, files) = match strategy.needs_copy() {
             true => self.measure_in_copy(strategy, job, repeats)?,
             false => (measure(&self.driver, job, repeats)?, Vec::new()),
@@ -56,12 +94,7 @@ impl Runner {
         Ok((measured, files))
     }
 
-    fn measure_in_copy(
-        &self,
-        strategy: &Strategy,
-        job: &Job,
-        repeats: u32,
-    ) -> anyhow::Result<(Measured, Vec<Option<Vec<u8>>>)> {
+    fn measure_in_copy(&self, strategy: &Strategy, job: &Job, repeats: u32) -> anyhow::Result<(Measured, ResultFiles)> {
         let (setup, project) = (&strategy.setup, job.directory.as_deref().unwrap_or(Path::new(".")));
         let mut job = job.clone();
         let program = setup.program.as_deref();
@@ -76,20 +109,9 @@ impl Runner {
         };
         let mut files = Vec::new();
         let mut measured = measure_with(repeats, || {
-            let copy = self.driver.copy_folder(built.as_ref().map_or(project, |built| built.root()))?;
-            strategy.files.iter().try_for_each(|file| copy.remove(&file.name))?;
-            setup.inputs.iter().try_for_each(|input| copy.add(&input.original, &input.name))?;
-            job.directory = Some(copy.root().into());
-            if let Some(program) = program {
-                job.inputs = vec![copy.root().join(program)];
-                anyhow::ensure!(
-                    job.inputs[0].exists(),
-                    "there is no {}, and no `build` to make it",
-                    project.join(program).display()
-                );
-            }
-            let outcome = self.driver.run(&job)?;
-            files = strategy.files.iter().map(|file| std::fs::read(copy.root().join(&file.name)).ok()).collect();
+            let folder = built.as_ref().map_or(project, |built| built.root());
+            let outcome;
+            (outcome, files) = run_in_copy(&self.driver, strategy, &job, folder, |job| Ok(self.driver.run(job)?))?;
             Ok(outcome)
         })?;
         // With nothing recorded, every budget would hold and no finding could appear.
@@ -121,7 +143,7 @@ impl Runner {
     }
 }
 
-fn files_under(folder: &Path) -> Vec<PathBuf> {
+pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.file_name() != ".git");
     let below = |entry: std::fs::DirEntry| match entry.file_type() {
         Ok(kind) if kind.is_dir() => files_under(&entry.path()),
@@ -131,7 +153,7 @@ fn files_under(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The user's own file for one that was compiled in the copy. A relative name may start from any folder of the build.
-fn original_of(source: &SourceFile, copy: &Path, project: &Path, own: &[PathBuf]) -> Option<String> {
+pub fn original_of(source: &SourceFile, copy: &Path, project: &Path, own: &[PathBuf]) -> Option<String> {
     let path = Path::new(&source.path);
     let original = if path.is_absolute() {
         project.join(path.strip_prefix(copy).ok()?)

@@ -87,9 +87,10 @@ impl Mention {
         self.role != if writes { Role::Read } else { Role::Written }
     }
 
-    /// Whether it tells more than that a scalar is read on its statement's first line.
+    /// Whether it tells more than that a shared scalar is read on its statement's first line.
     pub fn is_telling(&self) -> bool {
         self.role != Role::Read
+            || self.sharing == Sharing::Private
             || self.indexing != Indexing::None
             || self.line != self.statement
             || root(&self.name) != self.name

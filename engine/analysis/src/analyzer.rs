@@ -13,10 +13,11 @@ use accscope_trace::{
     Catalog, DeviceKind, Direction, Event, EventKind, LaunchId, MapAction, NameId, Purpose, Route, SiteId, Span,
 };
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
 /// Builds a [`Report`] from events in their order. Its memory grows with the sites, names and live mappings only.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Analyzer {
     events: u64,
     clock: Clock,
@@ -34,7 +35,7 @@ pub struct Analyzer {
     calls: Calls,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct SiteTally {
     calls: u64,
     counters: Counters,

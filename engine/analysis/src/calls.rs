@@ -4,10 +4,11 @@ use crate::totals::{grow, slot};
 use crate::{Report, place};
 use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, Location, Route, SiteId, StackFrame, StackId};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallCost {
     /// As a region's: device work, and the host's overhead around it.
     pub time_ns: u64,
@@ -73,7 +74,7 @@ impl CallRow {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Tally {
     site: SiteId,
     cost: CallCost,
@@ -83,7 +84,7 @@ struct Tally {
 }
 
 /// By stack.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Calls(Vec<Option<Tally>>);
 
 impl Calls {

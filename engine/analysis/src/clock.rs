@@ -5,12 +5,13 @@
 
 use crate::totals::slot;
 use accscope_trace::{Event, EventKind, QueueId, Span};
+use serde::{Deserialize, Serialize};
 
 /// Work that takes longer than this to start was held up by other work, which has been charged already.
 const LONGEST_LATENCY_NS: u64 = 50_000;
 
 /// The length of a union of spans that arrive in order of their starts.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Union {
     covered_until: u64,
     total: u64,
@@ -26,7 +27,7 @@ impl Union {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Clock {
     synchronous: Union,
     active: Union,

@@ -1,12 +1,14 @@
 //! Durations, kept as a histogram.
 
 use hdrhistogram::Histogram;
+use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Nanoseconds. The extremes are exact, and percentiles are within 1%.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Distribution {
     /// Made when a second value appears: most sites run once, and modelled times often repeat.
+    #[serde(with = "as_counts")]
     histogram: Option<Box<Histogram<u64>>>,
     count: u64,
     min: u64,
@@ -17,7 +19,7 @@ pub struct Distribution {
 const LONGEST_NS: u64 = 1 << 60;
 
 /// Hundreds of histograms do not stay in the cache, so each takes its values a batch at a time.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Durations {
     recent: Vec<u64>,
     earlier: Distribution,
@@ -41,17 +43,36 @@ impl Durations {
     }
 }
 
+fn histogram_of(counts: impl IntoIterator<Item = (u64, u64)>) -> Box<Histogram<u64>> {
+    let mut histogram = Histogram::new(2).expect("two digits are a valid precision");
+    counts
+        .into_iter()
+        .for_each(|(ns, count)| histogram.record_n(ns.min(LONGEST_NS), count).expect("the histogram grows"));
+    Box::new(histogram)
+}
+
+mod as_counts {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(histogram: &Option<Box<Histogram<u64>>>, to: S) -> Result<S::Ok, S::Error> {
+        let counts = |it: &Histogram<u64>| {
+            Vec::from_iter(it.iter_recorded().map(|bin| (bin.value_iterated_to(), bin.count_at_value())))
+        };
+        histogram.as_deref().map(counts).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Box<Histogram<u64>>>, D::Error> {
+        Ok(Option::<Vec<_>>::deserialize(from)?.map(histogram_of))
+    }
+}
+
 impl Distribution {
     fn record(&mut self, ns: u64) {
         let ns = ns.min(LONGEST_NS);
         if self.count == 0 {
             (self.min, self.max) = (ns, ns);
         } else if self.histogram.is_some() || ns != self.min {
-            let histogram = self.histogram.get_or_insert_with(|| {
-                let mut histogram = Histogram::new(2).expect("two digits are a valid precision");
-                histogram.record_n(self.min, self.count).expect("the histogram grows");
-                Box::new(histogram)
-            });
+            let histogram = self.histogram.get_or_insert_with(|| histogram_of([(self.min, self.count)]));
             histogram.record(ns).expect("the histogram grows");
             (self.min, self.max) = (self.min.min(ns), self.max.max(ns));
         }

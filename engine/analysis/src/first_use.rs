@@ -1,10 +1,12 @@
 //! A map that keeps its entries in the order of their first use.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::hash::Hash;
 
 /// A directive names the same things in the same order on every call, so most look-ups need no hash.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(bound(deserialize = "K: Deserialize<'de> + Eq + std::hash::Hash, V: Deserialize<'de>"))]
 pub(crate) struct ByFirstUse<K, V> {
     pub entries: Vec<(K, V)>,
     places: FxHashMap<K, usize>,

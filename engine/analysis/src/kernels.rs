@@ -3,6 +3,7 @@
 use crate::totals::grow;
 use accscope_timing::Profile;
 use accscope_trace::{Catalog, LaunchDetail, LaunchId, RunInfo, Schedule};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default)]
 pub struct Kernel {
@@ -31,7 +32,7 @@ pub struct Kernel {
 }
 
 /// Equal launches from one site.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Launches {
     pub count: u64,
     pub ns: u64,

@@ -26,6 +26,7 @@ mod processes;
 mod ranges;
 mod report;
 mod retime;
+mod summary;
 mod text;
 mod totals;
 
@@ -40,5 +41,6 @@ pub use output::{Tolerance, first_difference};
 pub use ranges::Ranges;
 pub use report::{Counters, Region, Report, Variable};
 pub use retime::RetimeError;
+pub use summary::{LongTrace, PART_EVENTS, Part, pack};
 pub use text::{TextOptions, counted, hint, percent, place, printable, ratio, title, variable_name};
 pub use totals::{share_of, slot};

@@ -1,10 +1,11 @@
 //! Ranges of host addresses, each with a value.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// Nearly every event names a range by its first byte, which a hash finds. Only the rest pay for a search.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Ranges<T> {
     /// By first byte: the length, and the value.
     entries: FxHashMap<u64, (u64, T)>,
@@ -38,6 +39,10 @@ impl<T> Ranges<T> {
     pub fn holding(&self, address: u64) -> Option<&T> {
         let entry = self.entries.get(&address).or_else(|| self.entries.get(&self.start_before(address)?));
         entry.map(|(_, value)| value)
+    }
+
+    pub fn holding_mut(&mut self, address: u64) -> Option<&mut T> {
+        self.entries.get_mut(&self.start_of(address)?).map(|(_, value)| value)
     }
 
     pub fn remove_holding(&mut self, address: u64) -> Option<T> {

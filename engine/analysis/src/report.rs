@@ -6,11 +6,11 @@ use accscope_trace::{
     DeviceKind, Ending, Error, Finding, Reader, RunInfo, Schedule, Severity, Site, SiteId, SourceFile, Trace,
 };
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use std::path::Path;
 
 /// A region counts its own events only: a `data` region leaves out the regions inside it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counters {
     /// The program's data, without the runtime's own bytes.
     pub h2d_bytes: u64,
@@ -82,7 +82,7 @@ pub struct Region {
     pub scratch: Vec<(String, u64)>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
     /// The most that blocks of this name held at once.
@@ -152,6 +152,9 @@ pub struct Report {
 impl Report {
     /// Reads the trace in constant memory, as far as any damage.
     pub fn open(path: &Path) -> Result<Report, Error> {
+        if let Some(long) = crate::LongTrace::open(path) {
+            return Ok(long.report);
+        }
         let (mut reader, mut analyzer) = (Reader::open(path)?, Analyzer::default());
         while let Some(event) = reader.next() {
             analyzer.add(&event, reader.catalog());

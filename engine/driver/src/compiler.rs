@@ -1,7 +1,7 @@
 //! Finds GCC, and runs it and its tools.
 
 use crate::error::{Cannot, Error, Result};
-use crate::{files, signals};
+use crate::{files, signals, unpacked};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -101,7 +101,7 @@ impl Compiler {
             return Compiler::probe(tool, chosen.as_ref());
         }
         // Where the default will not do, a system may have another version beside it.
-        Compiler::probe(tool, tool.gcc().as_ref()).or_else(|problem| {
+        Compiler::probe(tool, &unpacked::program(tool.gcc())).or_else(|problem| {
             let mut others = KNOWN_GCC_VERSIONS.iter().map(|major| format!("{}-{major}", tool.gcc()));
             others.find_map(|name| Compiler::probe(tool, name.as_ref()).ok()).ok_or(problem)
         })
@@ -109,13 +109,14 @@ impl Compiler {
 
     pub(crate) fn probe(tool: Tool, name: &Path) -> Result<Compiler> {
         let missing = |problem: &str, fix| Error::Missing { problem: format!("{} {problem}", name.display()), fix };
+        let install = |packages: String| format!("sudo apt-get install {packages}  # or, with no root: accscope setup");
         let choose = || format!("export {}={}-{OLDEST_GCC}", tool.variable(), tool.gcc());
         let located =
             if name.components().count() > 1 { name.is_file().then(|| name.into()) } else { files::find_on_path(name) };
         let Some(program) = located else {
             return Err(match tool.chosen() {
                 Some(_) => missing("is not installed", format!("unset {}", tool.variable())),
-                None => missing("is not installed", format!("sudo apt-get install {} gcc-offload-nvptx", tool.gcc())),
+                None => missing("is not installed", install(format!("{} gcc-offload-nvptx", tool.gcc()))),
             });
         };
         let mut compiler = Compiler {
@@ -133,13 +134,13 @@ impl Compiler {
         if major < OLDEST_GCC {
             let packages = format!("{}-{OLDEST_GCC} gcc-{OLDEST_GCC}-offload-nvptx", tool.gcc());
             let problem = format!("is GCC {major}, and accscope needs {OLDEST_GCC} or later");
-            return Err(missing(&problem, format!("sudo apt-get install {packages}")));
+            return Err(missing(&problem, install(packages)));
         }
         const OFFLOADER: &str = "accel/nvptx-none/mkoffload";
         if !Path::new(after("COLLECT_LTO_WRAPPER=")).with_file_name(OFFLOADER).exists()
             && !compiler.locate("-print-prog-name", OFFLOADER)?.is_absolute()
         {
-            let fix = format!("sudo apt-get install gcc-{major}-offload-nvptx");
+            let fix = install(format!("gcc-{major}-offload-nvptx"));
             return Err(missing("lacks its compiler for NVIDIA GPUs", fix));
         }
         compiler.major = major;
@@ -150,6 +151,12 @@ impl Compiler {
     pub(crate) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.env(NESTED, "1");
+        // For an MPI wrapper, which runs GCC by name.
+        if let Some(mut path) = unpacked::commands().map(PathBuf::into_os_string) {
+            path.push(":");
+            path.push(std::env::var_os("PATH").unwrap_or_default());
+            command.env("PATH", path);
+        }
         command
     }
 

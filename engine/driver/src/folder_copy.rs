@@ -122,6 +122,15 @@ impl FolderCopy {
         }
     }
 
+    /// A file that has these contents already keeps its date.
+    pub fn write(&self, name: &Path, contents: &[u8]) -> Result<()> {
+        if fs::read(self.root.join(name)).is_ok_and(|known| known == contents) {
+            return Ok(());
+        }
+        self.remove(name)?;
+        fs::write(self.own(name)?, contents).cannot("write", name)
+    }
+
     /// Puts a file or a folder in, in the place of any that has the name.
     pub fn add(&self, original: &Path, name: &Path) -> Result<()> {
         let (from, to) = (original.canonicalize().cannot("read", original)?, self.own(name)?);

@@ -38,6 +38,7 @@ mod statics;
 mod support;
 mod toolkit;
 mod trace_file;
+mod unpacked;
 mod unresolved;
 mod wide_reals;
 mod wrapper;
@@ -55,6 +56,7 @@ pub use links::{is_mpi_wrapper, make_links, run_mpi_wrapper};
 pub use project::ProjectBuild;
 pub use source::is_source;
 pub use trace_file::TraceWatch;
+pub use unpacked::unpack_compilers;
 
 use accscope_settings::{Memory, Settings, Switch};
 use std::path::{Path, PathBuf};

@@ -137,7 +137,9 @@ fn demangled(symbol: &str, has_fortran: bool) -> String {
     if let Some(name) = symbol.strip_suffix('_').filter(|_| has_fortran && !symbol.starts_with('_')) {
         return name.into();
     }
-    let answer = finish(Command::new("c++filt").arg(symbol)).ok().filter(|finished| finished.succeeded);
+    let answer = finish(Command::new(crate::unpacked::program("c++filt")).arg(symbol))
+        .ok()
+        .filter(|finished| finished.succeeded);
     answer.map_or(symbol.into(), |finished| String::from_utf8_lossy(&finished.stdout).trim().into())
 }
 

@@ -19,7 +19,7 @@ const SIGNS_OF_CHECKS: [&str; 2] = ["__asan_", "-fsanitize=kernel-address"];
 pub(crate) fn add_unit(object: &Path, unit: &Unit, scratch: &Path) -> Result<()> {
     files::write(&scratch.join("unit"), unit.encode())?;
     let section = accscope_abi::SECTION;
-    let mut objcopy = Command::new("objcopy");
+    let mut objcopy = Command::new(crate::unpacked::program("objcopy"));
     objcopy
         .arg(format!("--add-section={section}=unit"))
         .arg(format!("--set-section-flags={section}=alloc,load,readonly,data,contents"));

@@ -57,12 +57,25 @@ impl ProjectBuild {
 
 impl Driver {
     pub fn build_project(&self, build: &ProjectBuild) -> Result<FolderCopy> {
+        let copy = self.copy_project(build)?;
+        self.build_in(&copy, build).map(|()| copy)
+    }
+
+    /// A copy in which nothing counts as built.
+    pub fn copy_project(&self, build: &ProjectBuild) -> Result<FolderCopy> {
         let _shield = Shield::raise();
         self.cache.trim();
         let copy = self.copy_for(Purpose::Building, &build.folder)?;
         let links = crate::make_links(&copy.beside("bin"))?;
         let (own, link) = (std::env::current_exe().cannot("find", "accscope's own file")?, links.join("accscope"));
         std::os::unix::fs::symlink(own, &link).cannot("create", &link)?;
+        Ok(copy)
+    }
+
+    /// Runs the commands, also again after an edit.
+    pub fn build_in(&self, copy: &FolderCopy, build: &ProjectBuild) -> Result<()> {
+        let _shield = Shield::raise();
+        let links = copy.beside("bin");
         let mut path = links.into_os_string();
         path.push(":");
         path.push(build.environment.get("PATH").map(Into::into).or(std::env::var_os("PATH")).unwrap_or_default());
@@ -81,7 +94,7 @@ impl Driver {
                 return Err(Error::Build(format!("{}`{}` failed\n", String::from_iter(end), words.join(" "))));
             }
         }
-        Ok(copy)
+        Ok(())
     }
 }
 

@@ -72,8 +72,13 @@ impl Driver {
             let table = compiler.locate("-print-file-name", OFFLOAD_TABLE)?;
             if table.is_absolute() {
                 let writable = "--rename-section=.rodata=.data.rel.ro,alloc,load,data,contents";
-                finish(Command::new("objcopy").arg(writable).arg(table).arg(folder.join(OFFLOAD_TABLE)))?
-                    .or_messages()?;
+                finish(
+                    Command::new(crate::unpacked::program("objcopy"))
+                        .arg(writable)
+                        .arg(table)
+                        .arg(folder.join(OFFLOAD_TABLE)),
+                )?
+                .or_messages()?;
             }
             Ok(())
         })
@@ -93,7 +98,7 @@ impl Driver {
         let (sources, headers) = (self.support_sources()?, self.header_folder()?);
         let key = cache::key((&compiler.installation, &sources, REGISTRATION_SOURCE, FLAGS, DEVICE_FLAGS));
         self.cache.entry(Area::Tools, &format!("{part}-{key}"), |folder| {
-            let mut archive = Command::new("ar");
+            let mut archive = Command::new(crate::unpacked::program("ar"));
             archive.current_dir(folder).args(["rcs", ARCHIVE]);
             let paths = FILES.iter().map(|(path, _)| Path::new(path));
             for (index, path) in paths.filter(|path| path.starts_with(part) && crate::is_source(path)).enumerate() {

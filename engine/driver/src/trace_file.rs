@@ -96,7 +96,7 @@ pub(crate) fn finish(trace: &Enrolled, amend: impl FnOnce(Option<Ending>, u64) -
     };
     let packed = match has_room(path).cannot("write", path) {
         Err(full) if !has_ending() => Err(full),
-        _ => accscope_trace::pack(path, amend).map_err(Error::from),
+        _ => accscope_analysis::pack(path, accscope_analysis::PART_EVENTS, amend).map_err(Error::from),
     };
     packed.map_err(|error| {
         let partial = renamed(path, "", ".partial");

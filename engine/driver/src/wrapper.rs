@@ -24,7 +24,7 @@ impl Driver {
     /// Does what the tool's compiler would do with `words`, and passes each step's warnings to `warn`.
     pub fn compile(&self, tool: Tool, identity: Identity, words: &[OsString], warn: &dyn Fn(&str)) -> Result<()> {
         if std::env::var_os(NESTED).is_some() {
-            return hand_over(Command::new(tool.gcc()).args(words));
+            return hand_over(Command::new(crate::unpacked::program(tool.gcc())).args(words));
         }
         let mut arguments = Arguments::parse(tool, identity, words)?;
         let mut settings = Settings::from_environment()?;

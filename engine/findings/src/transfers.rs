@@ -26,7 +26,7 @@ pub struct WastedTransfer<'a> {
 }
 
 /// What events alone show.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum IdleTransferSign {
     Overwritten,
     Unread,

@@ -46,7 +46,7 @@ pub struct MissingWait<'a> {
 }
 
 /// What events alone show of a mapping.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Stage {
     Upload,
     Download,

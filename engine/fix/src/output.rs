@@ -1,5 +1,6 @@
 //! Whether two runs gave the same answer.
 
+use accscope_analysis::Tolerance;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -14,10 +15,12 @@ const FEWEST_ROUNDED_DIGITS: usize = 6;
 static REAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"-?(\d*)\.(\d+)(?:[eEdD]([-+]?\d+))?").expect("it is valid"));
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Output {
     pub status: u8,
     pub text: String,
+    /// What the user allows besides rounding.
+    pub tolerance: Tolerance,
 }
 
 /// Its value, and how far rounding may move it.
@@ -45,16 +48,17 @@ impl Output {
             let ((one, slack), (other, _)) = (number(one, relative), number(other, relative));
             one == other || (one - other).abs() <= slack
         };
+        let is_rounded = REAL.split(&self.text).eq(REAL.split(&other.text))
+            && REAL.captures_iter(&self.text).zip(REAL.captures_iter(&other.text)).all(is_close);
         self.status == other.status
-            && REAL.split(&self.text).eq(REAL.split(&other.text))
-            && REAL.captures_iter(&self.text).zip(REAL.captures_iter(&other.text)).all(is_close)
+            && (is_rounded || self.tolerance.first_difference(&self.text, &other.text).is_none())
     }
 }
 
 #[test]
 fn only_rounding_is_forgiven() {
     let agree = |one: &str, other: &str| {
-        let [one, other] = [one, other].map(|text| Output { status: 0, text: text.into() });
+        let [one, other] = [one, other].map(|text| Output { text: text.into(), ..Output::default() });
         one.agrees_with(&other)
     };
     assert!(agree("sum 1.234567E+03 of 8", "sum 1.234568E+03 of 8"));

@@ -284,6 +284,12 @@ impl Region {
             && !(self.apart.contains(&pair) && one.indirect.or(other.indirect).is_none())
     }
 
+    /// Whether a `reduction` clause names it, which implies `copy` whatever the default.
+    pub fn reduces(&self, name: &str) -> bool {
+        let directives = loops(&self.body).into_iter().filter_map(|it| it.directive.as_ref()).chain([&self.directive]);
+        directives.flat_map(Directive::reductions).any(|(_, it)| it.root() == name)
+    }
+
     /// Whether a call whose effects are not shown may reach what the access does.
     pub fn calls_may_reach(&self, access: &Access) -> bool {
         self.variables[access.variable].global || self.storage(access) != Storage::Own
@@ -363,6 +369,16 @@ pub fn any(steps: &[Step], is_it: impl Fn(&Step) -> bool) -> bool {
     let mut found = false;
     walk(steps, &mut |step| found |= is_it(step));
     found
+}
+
+pub fn calls_gangs(step: &Step) -> bool {
+    matches!(step, Step::Call(call) if call.level == Some(Level::Gang))
+}
+
+/// Only updates give the same result in any order.
+pub fn atomic_obstacle(atomic: &Directive) -> Option<Step> {
+    let kind = [ClauseKind::Capture, ClauseKind::Read, ClauseKind::Write].into_iter().find(|&kind| atomic.has(kind))?;
+    Some(Step::Obstacle(format!("its `atomic {}` depends on the order of iterations", kind.name())))
 }
 
 pub fn has_jump(steps: &[Step]) -> bool {

@@ -460,7 +460,9 @@ impl Recorder {
         finding.map_or(Ok(()), |finding| writer.finding(finding))?;
         writer.ending(&ending)?;
         writer.close()?;
-        self.to_pack.as_ref().map_or(Ok(()), |path| pack(path, |_, _| ending))
+        self.to_pack
+            .as_ref()
+            .map_or(Ok(()), |path| accscope_analysis::pack(path, accscope_analysis::PART_EVENTS, |_, _| ending))
     }
 }
 

@@ -63,7 +63,8 @@ impl KernelTotals {
             {
                 // What GCC has inlined from a header has lost its caller's line, and goes to a neighbour's.
                 let first = block.lines.iter().find_map(|&(site, _)| line_of(site));
-                let mut owner = first.map_or(Owner::Function(number), Owner::Line);
+                let first = first.map_or(Owner::Function(number), Owner::Line);
+                let mut owner = first.clone();
                 for (site, counts) in &block.lines {
                     owner = line_of(*site).map_or(owner, Owner::Line);
                     add_instructions(owned.entry(owner.clone()).or_default(), counts, visit);
@@ -71,7 +72,7 @@ impl KernelTotals {
                 let mut accesses = Vec::from_iter(code.ops[code.ops_of(index as u32)].iter().map(|op| op.site));
                 accesses.dedup();
                 for (site, traffic) in accesses.into_iter().filter_map(|site| Some((site, self.traffic.get(&site)?))) {
-                    let work = owned.entry(line_of(site).map_or(owner.clone(), Owner::Line)).or_default();
+                    let work = owned.entry(line_of(site).map_or(first.clone(), Owner::Line)).or_default();
                     traffic.add_to(work, matches!(sites.operation(site), Operation::Store(_)));
                 }
                 if let Exit::Call { callee: Callee::Direct(callee), .. } = block.exit {

@@ -25,7 +25,7 @@ index_type!(
 );
 
 /// An in-order stream of device work. [`Catalog::queue_name`](crate::Catalog::queue_name) gives the user's name for it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct QueueId(pub u16);
 
 impl QueueId {
@@ -34,7 +34,7 @@ impl QueueId {
 }
 
 /// Nanoseconds since the start of the run: measured on a GPU, modelled on the simulator.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
     pub start: u64,
     pub end: u64,
@@ -54,7 +54,7 @@ impl Span {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
     /// When the host thread was in the call. Device work has its own span in `kind`.
     pub host: Span,
@@ -69,7 +69,7 @@ pub struct Event {
 
 const _: () = assert!(size_of::<Event>() <= 72);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EventKind {
     /// One call of the site starts. `Begin` and `End` nest on each thread; a data region spans its whole body.
     Begin,
@@ -148,7 +148,7 @@ impl EventKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum MapAction {
     Create,
     Retain,
@@ -159,7 +159,7 @@ pub enum MapAction {
     Detach,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Purpose {
     /// The device copy of host data.
     Mapping,
@@ -171,7 +171,7 @@ pub enum Purpose {
     Internal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Direction {
     HostToDevice,
     DeviceToHost,
@@ -191,7 +191,7 @@ impl Direction {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Route {
     /// Through the runtime's pinned buffers.
     Staged,

@@ -45,6 +45,8 @@ pub(crate) mod tag {
     pub const DEVICE_QUEUE: u8 = 13;
     pub const RENAME: u8 = 14;
     pub const LINES: u8 = 15;
+    pub const INDEX: u8 = 16;
+    pub const SUMMARY: u8 = 17;
 }
 
 /// Sites, names, queues, launches and stacks take their ids from their order, and come before their first use.

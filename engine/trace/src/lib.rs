@@ -19,6 +19,7 @@
 
 mod catalog;
 mod codec;
+mod contents;
 mod device;
 mod event;
 mod finding;
@@ -49,4 +50,4 @@ pub use roster::{Enrolled, Roster, of_rank};
 pub use run::*;
 pub use site::*;
 pub use stack::*;
-pub use writer::{EncodedSource, Writer, pack};
+pub use writer::{EncodedSource, Writer};

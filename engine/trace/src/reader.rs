@@ -1,6 +1,7 @@
 //! Reads a trace in constant memory, up to any damage, and follows one that is still being written.
 
 use crate::codec::{Field, Input, take_number};
+use crate::contents::{self, Block};
 use crate::format::{HEADER_BYTES, Layout, MAGIC, MAX_BLOCK_BYTES, tag};
 use crate::*;
 use std::collections::VecDeque;
@@ -24,6 +25,8 @@ pub struct Reader {
     held: VecDeque<(Event, bool)>,
     following: bool,
     catalog: Catalog,
+    /// The file's index, if it has been read. The catalog is then whole already.
+    blocks: Vec<Block>,
 }
 
 /// The tag, and where the payload lies, of the whole record at the start of `bytes`.
@@ -62,6 +65,7 @@ impl Reader {
             held: VecDeque::new(),
             following: false,
             catalog: Catalog::default(),
+            blocks: Vec::new(),
         };
         match reader.next_record() {
             Some(Record::Run(_)) => Ok(reader),
@@ -72,6 +76,42 @@ impl Reader {
     /// For a program that is still running: after the iterator ends, it yields whatever has been written since.
     pub fn follow(path: &Path) -> Result<Reader, Error> {
         Ok(Reader { following: true, ..Reader::open(path)? })
+    }
+
+    /// With the whole catalog, read by way of the index, and the summary. `None` if those are missing or damaged.
+    pub fn indexed(path: &Path) -> Option<(Reader, Vec<u8>)> {
+        let mut reader = Reader::open(path).ok()?;
+        reader.enter(Block { offset: contents::index_offset(&reader.file)?, ..Block::default() });
+        let [Some((tag::INDEX, index)), Some((tag::SUMMARY, summary))] = [(); 2].map(|()| reader.next_payload()) else {
+            return None;
+        };
+        let blocks: Vec<Block> = serde_json::from_slice(reader.buffer.get(index)?).ok()?;
+        let summary = reader.buffer[summary].to_vec();
+        for block in blocks.iter().filter(|block| block.defines) {
+            reader.enter(*block);
+            reader.refill_packed().ok()?;
+            while reader.cursor < reader.buffer.len() {
+                let (tag, payload) = reader.next_payload()?;
+                if tag != tag::EVENT {
+                    reader.decode(tag, payload).ok()?;
+                }
+            }
+        }
+        reader.enter(*blocks.first()?);
+        Some((Reader { blocks, ..reader }, summary))
+    }
+
+    /// Makes an indexed reader yield this event next. Damage that it met elsewhere no longer stops it.
+    pub fn seek(&mut self, event: u64) {
+        let before = self.blocks.partition_point(|block| block.first_event <= event);
+        let Some(&block) = self.blocks[..before].last() else { return };
+        self.enter(block);
+        self.take((event - block.first_event) as usize).for_each(drop);
+    }
+
+    fn enter(&mut self, block: Block) {
+        self.buffer.clear();
+        (self.offset, self.origin, self.cursor, self.catalog.damage) = (block.offset, block.origin, 0, None);
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -149,6 +189,8 @@ impl Reader {
                 *pending = false;
                 return Ok(None);
             }
+            tag::INDEX | tag::SUMMARY => return Ok(None),
+            _ if !self.blocks.is_empty() => return Ok(None),
             tag::RUN => Record::Run(json(bytes)?),
             tag::SOURCE => Record::Source(json(bytes)?),
             tag::SITE => Record::Site(json(bytes)?),

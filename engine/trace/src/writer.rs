@@ -1,7 +1,8 @@
 //! Writes a trace in constant memory. An existing file is replaced only by one that opens.
 
 use crate::codec::{Field, Output, ROOM, put_number};
-use crate::format::{Layout, header, tag};
+use crate::contents::{self, Block};
+use crate::format::{HEADER_BYTES, Layout, MAX_BLOCK_BYTES, header, tag};
 use crate::live_file::LiveFile;
 use crate::*;
 use rustc_hash::FxHashMap;
@@ -32,16 +33,23 @@ pub struct Writer {
     name_count: u32,
     recent_launches: FxHashMap<LaunchDetail, LaunchId>,
     launch_count: u32,
+    /// Of a packed trace: those written, and the one being filled.
+    blocks: Vec<Block>,
+    block: Block,
 }
 
 fn write_error(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::Write { path: path.to_owned(), cause }
 }
 
-fn json_record(tag: u8, value: &impl Serialize) -> Vec<u8> {
-    let (payload, mut length) = (serde_json::to_vec(value).expect("records have string keys"), [0; 10]);
+fn record(tag: u8, payload: &[u8]) -> Vec<u8> {
+    let mut length = [0; 10];
     let used = put_number(payload.len() as u64, &mut length);
-    [&[tag], &length[..used], &payload].concat()
+    [&[tag], &length[..used], payload].concat()
+}
+
+fn json_record(tag: u8, value: &impl Serialize) -> Vec<u8> {
+    record(tag, &serde_json::to_vec(value).expect("records have string keys"))
 }
 
 /// A source file's record, made before the run is timed: a large file takes a millisecond.
@@ -89,6 +97,8 @@ impl Writer {
             name_count: 0,
             recent_launches: FxHashMap::default(),
             launch_count: 0,
+            blocks: Vec::new(),
+            block: Block { offset: HEADER_BYTES as u64, ..Block::default() },
         };
         writer.json(tag::RUN, run)?;
         writer.flush_block().map_err(write_error(path))?;
@@ -232,6 +242,21 @@ impl Writer {
         }
     }
 
+    /// Ends a packed trace with its index, and with what [`Reader::indexed`] will hand back. No event may be pending.
+    pub fn close_indexed(mut self, summary: &[u8]) -> Result<(), Error> {
+        self.flush_block().map_err(write_error(&self.path))?;
+        let offset = self.block.offset;
+        let mut footer = json_record(tag::INDEX, &self.blocks);
+        // A reader can make its own.
+        footer.extend(record(tag::SUMMARY, if summary.len() < MAX_BLOCK_BYTES / 2 { summary } else { &[] }));
+        self.append(&footer)?;
+        self.flush_block().map_err(write_error(&self.path))?;
+        if let Sink::Packed { file, .. } = &mut self.sink {
+            file.write_all(&contents::trailer(offset)).map_err(write_error(&self.path))?;
+        }
+        self.close()
+    }
+
     pub fn close(mut self) -> Result<(), Error> {
         let flushed = self.flush_block();
         flushed
@@ -278,6 +303,7 @@ impl Writer {
             Sink::Live(file) => file.append(record),
             Sink::Packed { block, block_limit, .. } => {
                 block.extend_from_slice(record);
+                self.block.defines |= record[0] != tag::EVENT;
                 if block.len() < *block_limit { Ok(()) } else { self.flush_block() }
             }
         }
@@ -293,28 +319,12 @@ impl Writer {
             file.write_all(&(frame.len() as u32).to_le_bytes())?;
             file.write_all(&frame)?;
             block.clear();
+            let offset = self.block.offset + 4 + frame.len() as u64;
+            let next = Block { offset, first_event: self.events, origin: self.origin, defines: false };
+            self.blocks.push(std::mem::replace(&mut self.block, next));
             // Blocks start small and grow, so that a short trace that is cut still has its first part.
             *block_limit = (*block_limit + *block_limit / 2).min(BLOCK_BYTES);
         }
         Ok(())
     }
-}
-
-/// Compresses the trace at `path` in place. `amend` gets the ending that the program wrote, if it wrote one,
-/// and the time of its last event.
-pub fn pack(path: &Path, amend: impl FnOnce(Option<Ending>, u64) -> Ending) -> Result<(), Error> {
-    let mut reader = Reader::open(path)?;
-    let mut writer = Writer::packed(path, &reader.catalog().run)?;
-    let (mut ending, mut last_ns) = (None, 0);
-    while let Some(record) = reader.next_record() {
-        if let Record::Event(event) = &record {
-            last_ns = last_ns.max(event.host.end).max(event.kind.device_span().map_or(0, |span| span.end));
-        }
-        match record {
-            Record::Ending(written) => ending = Some(written),
-            other => writer.copy(&other)?,
-        }
-    }
-    writer.ending(&amend(ending, last_ns))?;
-    writer.close()
 }

@@ -83,7 +83,7 @@ static double gather(void) {
 #pragma acc loop vector reduction(+:sum)
     for (int i = 0; i < 100; i++) sum += gathered[(i * i + g * 7) % 5000];
     fine_rows[g] += (float)sum;
-    if (g == 250) gathered[4321] = 1;
+    if (g == 250) gathered[4321] = 2;
     all += sum;
   }
   return all + total(gathered) + total(fine_rows);

@@ -7,7 +7,7 @@ use crate::strategies::{self, Runner};
 use crate::streams::{print, tell, tell_line};
 use crate::vary::{self, Change, MOST_RUNS, label, variants};
 use accscope::viewer::{self, Recording};
-use accscope_analysis::{Comparison, Run, TextOptions, hint};
+use accscope_analysis::{Comparison, Run, TextOptions};
 use accscope_driver::Job;
 use accscope_scenario::{Scenario, Strategy};
 use accscope_settings::Settings;
@@ -70,33 +70,13 @@ fn is_trace(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "acctrace") || accscope_trace::Reader::open(path).is_ok()
 }
 
-/// The one that the input names, with only the chosen strategies.
-fn scenario(args: &Args) -> anyhow::Result<Option<Scenario>> {
-    let is_scenario = |path: &&PathBuf| path.is_dir() || path.extension().is_some_and(|extension| extension == "toml");
-    let Some(input) = args.inputs.iter().find(is_scenario) else {
-        anyhow::ensure!(args.strategy.is_empty(), "--strategy needs a scenario");
-        return Ok(None);
-    };
-    let found = accscope_scenario::discover(input)?;
-    if found.len() > 1 || args.inputs.len() > 1 {
-        bail!("compare takes one scenario and nothing beside it, such as {}", found[0].display());
-    }
-    let mut scenario = Scenario::read(&found[0])?;
-    let names = Vec::from_iter(scenario.strategies.iter().map(|strategy| strategy.name.as_str()));
-    if let Some(unknown) = args.strategy.iter().find(|name| !names.contains(&name.as_str())) {
-        bail!("{} has no strategy `{unknown}`; {}", found[0].display(), hint(unknown, &names));
-    }
-    scenario.strategies.retain(|strategy| args.strategy.is_empty() || args.strategy.contains(&strategy.name));
-    if scenario.strategies.len() == 1 && args.vary.is_empty() {
-        bail!("there is only one run; give another strategy, or --vary");
-    }
-    Ok(Some(scenario))
-}
-
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let variants = variants(&args.vary)?;
     let temporary = tempfile::tempdir()?;
-    let scenario = scenario(&args)?;
+    let scenario = strategies::scenario(&args.inputs, &args.strategy)?;
+    if scenario.as_ref().is_some_and(|it| it.strategies.len() == 1) && args.vary.is_empty() {
+        bail!("there is only one run; give another strategy, or --vary");
+    }
     let runs = if scenario.is_none() && (args.vary.is_empty() || args.inputs.iter().all(|input| is_trace(input))) {
         recorded_runs(&args, &variants)?
     } else {

@@ -2,7 +2,7 @@
 
 use crate::run_options::RunOptions;
 use crate::trials::{Trials, bytes_of, text_of};
-use crate::{progress, running, streams};
+use crate::{progress, running, strategies, streams};
 use accscope_analysis::Report;
 use accscope_fix::{Files, Mended};
 use accscope_settings::DeviceChoice;
@@ -16,6 +16,7 @@ const EXAMPLES: &str = "\
 Examples:
   accscope fix jacobi.f90
   accscope fix main.c grid.c -I include --write -- input.dat
+  accscope fix tests/scenario.toml --strategy small
 
 The patch goes to standard output, and what it mends to standard error. The exit status is 1 if errors are left.";
 
@@ -23,9 +24,12 @@ The patch goes to standard output, and what it mends to standard error. The exit
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Sources in any order, with any objects and libraries
+    /// Sources in any order, with any objects and libraries; or a scenario
     #[arg(required = true, value_name = "SOURCE")]
     inputs: Vec<PathBuf>,
+    /// Which of a scenario's strategies to run
+    #[arg(long, value_name = "NAME")]
+    strategy: Option<String>,
     /// Apply the patch to the sources
     #[arg(long)]
     write: bool,
@@ -34,18 +38,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let job = args.options.job(&args.inputs, PathBuf::new())?;
+    let (strategy, job) = match strategies::scenario(&args.inputs, args.strategy.as_slice())? {
+        None => (Default::default(), args.options.job(&args.inputs, PathBuf::new())?),
+        Some(scenario) => {
+            let [strategy] = &scenario.strategies[..] else {
+                bail!(
+                    "a patch is proven for one strategy; choose it, such as --strategy {}",
+                    scenario.strategies[0].name
+                );
+            };
+            (strategy.clone(), args.options.amend(strategies::job(&scenario, strategy, PathBuf::new()))?)
+        }
+    };
     ensure!(
         job.device != DeviceChoice::Cuda,
         "a patch is proven on the simulator, whose checks a GPU lacks; leave out `cuda`"
     );
-    ensure!(
-        job.inputs.iter().any(|it| accscope_driver::is_source(it)),
-        "there is no source to mend; name the program's sources"
-    );
-    let mut trials = Trials::new(running::driver()?, job)?;
-    let (files, before) = progress::while_building(|| trials.first())?;
+    let mut trials = Trials::new(running::driver()?, strategy, job)?;
+    progress::while_building(|| trials.build())?;
     let reference = trials.reference()?;
+    let (files, before) = trials.first()?;
     if let Err(cause) = &reference {
         let is_right =
             before.report.complete && before.report.count(Severity::Error) == 0 && !before.output.text.is_empty();
@@ -55,9 +67,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let is_wrong = |mended: &Mended| reference.as_ref().is_ok_and(|it| !it.agrees_with(&mended.trial.output));
     let mended = accscope_fix::mend(&mut trials, files.clone(), before.clone(), reference.clone().ok())?;
-    let is_steady = trials.repeats(&mended.files, &mended.trial.output)?;
     ensure!(
-        is_steady || mended.repairs.is_empty(),
+        mended.repairs.is_empty() || trials.repeats(&mended.files, &mended.trial.output)?,
         "the patched program's output varies from run to run, so nothing is proven"
     );
 
@@ -68,7 +79,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         let diff = diff.unified_diff().header(&format!("a/{name_in_diff}"), &format!("b/{name_in_diff}")).to_string();
         streams::print(bytes_of(&diff))?;
     }
-    streams::tell(&summary(&before.report, &mended, is_wrong(&mended)));
+    streams::tell(&summary(&before.report, &mended, is_wrong(&mended), trials.ignores_printing));
     if args.write && !changed.is_empty() {
         write(&files, &changed)?;
         streams::tell_line(format!(
@@ -86,7 +97,7 @@ fn title(finding: &Finding) -> String {
     format!("{}{variable} at {}", finding.kind.name(), finding.location)
 }
 
-fn summary(before: &Report, mended: &Mended, is_wrong: bool) -> String {
+fn summary(before: &Report, mended: &Mended, is_wrong: bool, ignores_printing: bool) -> String {
     let (after, mut lines) = (&mended.trial.report, Vec::new());
     lines.extend(mended.repairs.iter().map(|it| ("fixed", format!("{}: {}", title(&it.finding), it.summary))));
     let left = after.findings.iter().filter(|it| it.severity() > Severity::Note);
@@ -99,6 +110,8 @@ fn summary(before: &Report, mended: &Mended, is_wrong: bool) -> String {
         lines.push(("moved", format!("{} before{stopped}, {} after", old.1, new.1)));
         let reference = if is_wrong { "what it printed before" } else { "what it prints without OpenACC" };
         lines.push(("proof", format!("the patched program prints {reference}; that covers this input only")));
+        let caveat = "what it prints varies, so only the files and text that the scenario expects were compared";
+        lines.extend(ignores_printing.then(|| ("", caveat.into())));
     }
     if is_wrong {
         lines.push(("output", "it differs from that of the program without OpenACC".into()));

@@ -29,6 +29,9 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let output = args.output.map_or_else(|| default_output(&args.capture, "acctrace"), Ok)?;
     let imported = accscope_export::import(&args.capture, args.process, &output, &mut progress("imported"))?;
+    if imported.events > accscope_analysis::PART_EVENTS {
+        accscope_analysis::pack(&output, accscope_analysis::PART_EVENTS, |ending, _| ending.unwrap_or_default())?;
+    }
     tell_line(format!("Imported {} events into {}", units::count(imported.events), output.display()));
     if imported.processes.len() > 1 {
         let ids: Vec<String> = imported.processes.iter().map(u32::to_string).collect();

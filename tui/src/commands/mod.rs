@@ -11,6 +11,7 @@ mod import;
 mod links;
 mod report;
 mod run;
+mod setup;
 mod view;
 mod wrappers;
 
@@ -40,6 +41,7 @@ pub enum Command {
     #[command(after_help = wrappers::FORTRAN_EXAMPLES)]
     Fc(wrappers::Args),
     Links(links::Args),
+    Setup(setup::Args),
     Doctor(doctor::Args),
     Completions(completions::Args),
 }
@@ -70,6 +72,7 @@ impl Command {
             Command::Cxx(args) => wrappers::run(Tool::Cpp, args),
             Command::Fc(args) => wrappers::run(Tool::Fortran, args),
             Command::Links(args) => links::run(args),
+            Command::Setup(args) => setup::run(args),
             Command::Doctor(args) => doctor::run(args),
             Command::Completions(args) => completions::run(args),
         }

@@ -20,6 +20,8 @@ pub enum Action {
     NextRun,
     PreviousRun,
     ShowRun(usize),
+    NextPart,
+    PreviousPart,
     /// Takes the selection to another screen.
     FollowTo(Screen),
     Open,
@@ -95,6 +97,9 @@ const PAN: Binding = bind("H L", "pan", "pan; also Shift with ←→, or drag", 
 const ZOOM: Binding = bind("+ -", "zoom", "zoom in and out; also the wheel", AMOUNT);
 
 pub const RUNS: Binding = bind("[ ]", "run", "previous or next run", &[(Char(']'), NextRun), (Char('['), PreviousRun)]);
+
+pub const PARTS: Binding =
+    bind("{ }", "part", "previous or next part of a long run", &[(Char('}'), NextPart), (Char('{'), PreviousPart)]);
 
 /// These work on every screen that does not bind the same key.
 pub const EVERYWHERE: &[Binding] = &[
@@ -254,6 +259,6 @@ pub fn action(screen: Screen, key: KeyEvent) -> Option<Action> {
         (_, KeyModifiers::CONTROL | KeyModifiers::ALT) => return None,
         (code, _) => code,
     };
-    let keys = of(screen).iter().chain(EVERYWHERE).chain([&RUNS]).flat_map(|binding| binding.keys);
+    let keys = of(screen).iter().chain(EVERYWHERE).chain([&RUNS, &PARTS]).flat_map(|binding| binding.keys);
     keys.copied().find(|&(bound, _)| bound == code).map(|(_, action)| action)
 }

@@ -1,8 +1,8 @@
-//! One trace in memory, with everything that the screens look up in it.
+//! One trace in memory, or one part of a long one, with everything that the screens look up in it.
 
 use super::index::Index;
 use super::sources::Sources;
-use accscope_analysis::{Analyzer, Report, RetimeError};
+use accscope_analysis::{Analyzer, LongTrace, Part, Report, RetimeError};
 use accscope_fix::Suggestion;
 use accscope_trace::{Catalog, Error, Event, Finding, Location, Reader, Record, Span, Trace};
 use std::cell::RefCell;
@@ -21,8 +21,15 @@ pub struct Recording {
     pub(super) index: Index,
     pub(super) sources: Sources,
     pub report: Report,
+    parts: Option<Parts>,
     /// By finding, once it has been shown.
     suggestions: RefCell<HashMap<usize, Rc<Option<Suggestion>>>>,
+}
+
+struct Parts {
+    reader: Reader,
+    all: Vec<Part>,
+    shown: usize,
 }
 
 pub(super) struct Batch {
@@ -79,12 +86,20 @@ impl Recording {
             index: Index::default(),
             sources: Sources::default(),
             report,
+            parts: None,
             suggestions: RefCell::default(),
         }
     }
 
     /// One thread decodes and another analyses, while this one stores and indexes.
     pub fn open(path: &Path) -> Result<Recording, Error> {
+        if let Some(LongTrace { reader, report, parts }) = LongTrace::open(path) {
+            let mut recording = Recording::new(reader.catalog().clone());
+            recording.parts = Some(Parts { reader, all: parts, shown: 0 });
+            recording.set_report(report);
+            recording.load_part(0);
+            return Ok(recording);
+        }
         let mut reader = Reader::open(path)?;
         let (mut recording, mut analysis) = (Recording::new(reader.catalog().clone()), Analysis::new(&reader));
         let ((to_analyse, decoded), (to_index, analysed)) =
@@ -115,6 +130,51 @@ impl Recording {
         Ok(recording)
     }
 
+    /// Returns what is wrong with the file there, if anything.
+    pub(super) fn load_part(&mut self, number: usize) -> Option<String> {
+        let Parts { reader, all, shown } = self.parts.as_mut()?;
+        let (part, end) = (all.get(number)?, all.get(number + 1).map_or(self.report.events, |next| next.first_event));
+        (*shown, self.index) = (number, Index::default());
+        self.events.clone_from(&part.inherited);
+        self.index.inherit(&self.events, &self.catalog);
+        reader.seek(part.first_event);
+        let mut own = reader.take(end.saturating_sub(part.first_event) as usize).peekable();
+        while own.peek().is_some() {
+            crate::system::reserve_huge(&mut self.events, BATCH_EVENTS);
+            self.events.extend(own.by_ref().take(BATCH_EVENTS));
+            self.index.extend(&self.events, &self.catalog);
+        }
+        reader.catalog().damage.clone()
+    }
+
+    /// The one in memory, and how many there are.
+    pub(super) fn part(&self) -> (usize, usize) {
+        self.parts.as_ref().map_or((0, 1), |parts| (parts.shown, parts.all.len()))
+    }
+
+    pub(super) fn part_with(&self, number: u64) -> usize {
+        self.parts.as_ref().map_or(0, |parts| parts.all.partition_point(|part| part.first_event <= number) - 1)
+    }
+
+    /// The run's number for the part's first own event, and its place in memory.
+    fn first_own(&self) -> (u64, usize) {
+        let part = self.parts.as_ref().map(|parts| &parts.all[parts.shown]);
+        part.map_or((0, 0), |part| (part.first_event, part.inherited.len()))
+    }
+
+    /// The run's number for an event in memory.
+    pub(super) fn number_of(&self, event: usize) -> u64 {
+        let (number, place) = self.first_own();
+        number + event.saturating_sub(place) as u64
+    }
+
+    /// The place in memory of an event of the run. A number beyond the end stands for the last.
+    pub(super) fn numbered(&self, number: u64) -> Option<usize> {
+        let (first, place) = self.first_own();
+        let last = self.last_event().filter(|_| self.part_with(number) == self.part().0)?;
+        Some(last.min(place.saturating_add((number - first) as usize)))
+    }
+
     pub(super) fn absorb(&mut self, batch: Batch) {
         batch.records.into_iter().for_each(|(_, record)| self.catalog.add(record));
         crate::system::reserve_huge(&mut self.events, batch.events.len());
@@ -133,9 +193,19 @@ impl Recording {
         self.suggestions.borrow_mut().entry(finding).or_insert_with(suggest).clone()
     }
 
-    /// The end of the timeline.
-    pub(super) fn end(&self) -> u64 {
-        self.index.end.max(self.report.elapsed_ns)
+    /// Of the timeline.
+    pub(super) fn extent(&self) -> Span {
+        let (shown, count) = self.part();
+        let start = self.events.get(self.first_own().1).filter(|_| shown > 0).map_or(0, |event| event.host.start);
+        Span::new(start, self.index.end.max(if shown + 1 == count { self.report.elapsed_ns } else { start }))
+    }
+
+    /// What the timeline covers.
+    pub(super) fn scope(&self) -> String {
+        match self.part() {
+            (_, 1) => "The whole run".into(),
+            (shown, count) => format!("Part {} of {count}", shown + 1),
+        }
     }
 
     pub(super) fn last_event(&self) -> Option<usize> {
@@ -147,7 +217,7 @@ impl Recording {
     }
 
     pub(super) fn event_of(&self, finding: &Finding) -> Option<usize> {
-        self.last_event().map(|last| last.min(finding.event as usize))
+        self.numbered(finding.event)
     }
 
     pub(super) fn findings_at(&self, event: usize) -> impl Iterator<Item = &Finding> {

@@ -3,6 +3,7 @@
 use super::advice::is_worth_saying;
 use super::{Case, Tally};
 use crate::Report;
+use serde::{Deserialize, Serialize};
 
 use crate::totals::{grow, share_of, slot};
 use accscope_findings::Advice;
@@ -16,7 +17,7 @@ const TINY_BYTES: u64 = 4 << 10;
 const MANY_TRANSFERS: u64 = 64;
 const MANY_SYNCS: u64 = 16;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Freed {
     blocks: u64,
     site: SiteId,
@@ -25,7 +26,7 @@ struct Freed {
     reallocated_at: Option<SiteId>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 struct Run {
     first_event: u64,
     count: u64,
@@ -44,7 +45,7 @@ impl Run {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 enum Synchrony {
     #[default]
     Other,
@@ -60,7 +61,7 @@ enum Synchrony {
     },
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Habits {
     /// By name.
     freed: Vec<Freed>,

@@ -6,9 +6,10 @@ use crate::Ranges;
 use accscope_findings::{Leak, Leaked};
 use accscope_trace::{Catalog, Event, EventKind, Finding, MapAction, NameId, Purpose, SiteId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::cell::{RefCell, RefMut};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Origin {
     site: SiteId,
     variable: NameId,
@@ -16,14 +17,14 @@ struct Origin {
     bytes: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Mapping {
     origin: Origin,
     structured: u32,
     uses: RefCell<Vec<Use>>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Mappings {
     present: Ranges<Mapping>,
     /// By device address.

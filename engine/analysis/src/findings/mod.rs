@@ -17,9 +17,10 @@ use crate::Report;
 use crate::totals::{grow, share_of};
 use accscope_trace::{Catalog, DeviceKind, Event, Finding, FindingKind, Location, NameId, Severity, SiteId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Watchers {
     habits: habits::Habits,
     /// Decided at the first event.
@@ -44,7 +45,7 @@ impl Watchers {
 }
 
 /// Repeats of one pattern, at one site, on one variable.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Repeats {
     /// The site of the other side.
     earlier: SiteId,
@@ -54,7 +55,8 @@ struct Repeats {
     ns: u64,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound(deserialize = "P: Deserialize<'de> + Eq + std::hash::Hash"))]
 struct Tally<P>(FxHashMap<(P, SiteId, NameId), Repeats>);
 
 impl<P> Default for Tally<P> {

@@ -9,10 +9,11 @@ use crate::totals::slot;
 use accscope_findings::{Stage as Access, UnorderedStages};
 use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, NameId, QueueId, Route, SiteId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 const REMEMBERED_USES: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Use {
     access: Access,
     queue: QueueId,
@@ -33,7 +34,7 @@ impl Use {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Clocks {
     /// By queue: its events before this index have finished.
     finished: Vec<u64>,
@@ -70,7 +71,7 @@ impl Clocks {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Ordering {
     clocks: Clocks,
     /// By thread: the data that the construct now starting has named.

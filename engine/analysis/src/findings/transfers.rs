@@ -8,6 +8,7 @@ use crate::totals::slot;
 use accscope_findings::{IdleTransfer, IdleTransferSign as Waste};
 use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, NameId, Route, Site, SiteId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 /// Bounds the memory of a run that never moves the same bytes twice.
 const REMEMBERED_RANGES: usize = 1 << 16;
@@ -15,7 +16,7 @@ const REMEMBERED_RANGES: usize = 1 << 16;
 const HABITUAL_ROUND_TRIPS: u64 = 3;
 
 /// The last transfer of some host bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct Last {
     direction: Direction,
     site: SiteId,
@@ -28,7 +29,7 @@ struct Last {
     unmapped: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 struct SiteTraits {
     /// Its device side is an address that the events do not show.
     copies_by_address: bool,
@@ -36,7 +37,7 @@ struct SiteTraits {
     lends_addresses: bool,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Transfers {
     /// Counts the events that may have read or written any device data.
     epoch: u64,

@@ -2,7 +2,7 @@
 
 use super::outline::{Origin, Reader, Source};
 use super::probes::Point;
-use super::syntax;
+use super::syntax::{self, Syntax};
 use super::types::{Shape, Type};
 use crate::directive::Kind as Is;
 use crate::facts::{Effect, Event, Hop, Kind, Place, Position, Root, TypeId, Value};
@@ -60,7 +60,23 @@ impl<'a> Reader<'a> {
         let mut steps = if arms.len() > 1 { vec![Step::Branch(arms)] } else { arms.pop().unwrap_or_default() };
         for name in nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)) {
             let level = self.routines.level(self.program, self.routines.bound.get(&name).unwrap_or(&name));
-            steps.extend(level.map(|_| Step::Call(Call { name, effects: Effects::Shown, level })));
+            if level.is_some() {
+                // Any of its lanes may be the one that writes what it is lent.
+                let targets = Vec::from_iter(
+                    nodes
+                        .iter()
+                        .flat_map(|it| it.descendants())
+                        .filter_map(syntax::target_of)
+                        .map(|it| self.program.code(it)),
+                );
+                let is_lent = |it: &&Access| {
+                    let variable = &self.outline.region.variables[it.variable];
+                    it.writes() && it.is_whole() && variable.class == Class::Scalar && !targets.contains(&variable.name)
+                };
+                let lent = Vec::from_iter(ir::accesses(&steps).into_iter().filter(is_lent).map(|it| it.variable));
+                self.outline.addressed.extend(lent);
+                steps.push(Step::Call(Call { name, effects: Effects::Shown, level }));
+            }
         }
         steps
     }

@@ -271,6 +271,7 @@ impl<'a> Writer<'a> {
         let variable = &self.outline.region.variables[id];
         let action = match self.data_clause(id) {
             Some((ClauseKind::NoCreate, _)) => Action::NoCreate,
+            None if self.outline.region.reduces(&variable.name) => Action::Copy,
             None if self.default_kind(id) == Some("present") && variable.class != Class::Scalar => Action::Present,
             _ if self.is_steady_closure(id) => Action::CopyIn,
             _ => Action::Copy,

@@ -109,7 +109,8 @@ impl<'a> Writer<'a> {
     /// The declaration and the declarator of a variable of the device code that could live elsewhere.
     fn declarator(&self, id: VariableId) -> Option<(Node<'a>, Node<'a>)> {
         let variable = &self.outline.region.variables[id];
-        (variable.class == ir::Class::Array || variable.aliased).then_some(())?;
+        (variable.class == ir::Class::Array || variable.aliased || self.outline.addressed.contains(&id))
+            .then_some(())?;
         self.outline.marks.values().find_map(|(_, mark)| match mark {
             Mark::Arrays(declaration, arrays) => Some((*declaration, arrays.iter().find(|it| it.0 == id)?.1)),
             _ => None,
@@ -124,7 +125,17 @@ impl<'a> Writer<'a> {
         let (declaration, declarator) = self.declarator(id)?;
         let written =
             super::writer::declaration_parts(declaration, declarator).map(|it| self.program.text.flat(it)).join(" ");
+        let inner = super::declarations::declared_in(self.program, &self.statements);
+        // The host may have another value of it, or none at all.
+        let is_hosts = |name: &str| match self.variable_named(name, declarator.start_byte()) {
+            Some(id) => {
+                self.outline.region.variables[id].class == ir::Class::Scalar
+                    && !self.outline.region.variables[id].may_differ
+            }
+            None => !inner.contains(name),
+        };
         let is_known = self.is_known_at(&written, declarator.start_byte())
+            && super::text::names(&written).all(|word| is_hosts(&written[word]))
             && !["[]", "{"].iter().any(|it| written.contains(it))
             && !super::text::has_word(&written, "auto");
         is_known.then(|| format!("(*(__typeof__({written}) *)0)"))
@@ -151,15 +162,21 @@ impl<'a> Writer<'a> {
     }
 
     fn local(&self, id: VariableId, data: Data) -> Option<Data> {
-        let (ty, has_value) = (&self.outline.origins[id].ty, self.declarator(id)?.1.field("value").is_some());
-        let is_plain = ty.shape() == Shape::Array && !has_value;
-        let may_have_constructor = self.program.cpp && matches!(ty.base, Base::Record(_));
-        if if is_plain {
-            may_have_constructor && !ty.has_variable_size()
-        } else {
-            ty.is_constant() || !self.is_plain_data(ty)
-        } {
-            return None;
+        let (origin, fixed) =
+            (&self.outline.origins[id], Data { class: Class::Managed, is_lent: false, ..data.clone() });
+        let ty = &origin.ty;
+        let Some((_, declarator)) = self.declarator(id) else {
+            let first = self.statements.first()?.start_byte();
+            let is_before =
+                matches!(origin.source, super::outline::Source::Symbol(it) if self.program.symbols.all[it].at <= first);
+            let is_parameter =
+                self.outline.region.variables[id].local && is_before && ty.shape() == Shape::Record && !ty.reference;
+            return is_parameter.then_some(Data { is_parameter, ..fixed });
+        };
+        let may_have_constructor = self.program.cpp && matches!(ty.base, Base::Record(_)) && !ty.has_variable_size();
+        let is_plain = ty.shape() == Shape::Array && declarator.field("value").is_none() && !may_have_constructor;
+        if !is_plain && (ty.is_constant() || !self.is_plain_data(ty)) {
+            return Some(fixed);
         }
         Some(Data {
             class: if is_plain { Class::Array } else { Class::Structure },
@@ -172,6 +189,9 @@ impl<'a> Writer<'a> {
 
     /// Its bytes may move: it has no destructor.
     fn is_plain_data(&self, ty: &Type) -> bool {
+        if ty.shape() == Shape::Array {
+            return self.is_plain_data(&ty.element());
+        }
         ty.instances.iter().all(|&it| self.program.types().methods(it).iter().all(|name| !name.starts_with('~')))
     }
 
@@ -191,7 +211,14 @@ impl<'a> Writer<'a> {
             || whole_length("", ty).is_some()
             || operator.is_some() && ty.shape() == Shape::Pointer;
         if purpose == Purpose::FirstPrivate && !has_rows {
-            return Ok(None);
+            let copy = Data {
+                class: Class::Structure,
+                element_bytes: self.size_of(id, ""),
+                has_value: true,
+                is_lent: false,
+                ..data
+            };
+            return Ok((ty.shape() == Shape::Record && self.is_plain_data(ty)).then_some(copy));
         }
         if let Some(written) = written.as_ref().filter(|it| it.name().trim_start_matches("this->") != data.path) {
             return Err(match operator {

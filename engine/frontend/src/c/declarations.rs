@@ -56,6 +56,19 @@ pub(super) fn names_of(mut node: Node) -> (Vec<Node>, Option<Node>) {
     (if node.kind() == "structured_binding_declarator" { node.parts() } else { vec![node] }, function)
 }
 
+/// Every name that the code declares, whatever it is of.
+pub(super) fn declared_in(program: &super::program::Program, code: &[Node]) -> rustc_hash::FxHashSet<String> {
+    let names = code.iter().flat_map(|it| it.descendants()).flat_map(|it| match it.kind() {
+        "enumerator" | "alias_declaration" => it.fields("name"),
+        "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier" if it.field("body").is_some() => {
+            it.fields("name")
+        }
+        "using_declaration" => it.parts().into_iter().map(syntax::last_name).collect(),
+        _ => it.fields("declarator").into_iter().flat_map(|it| names_of(it).0).collect(),
+    });
+    names.map(|it| program.code(it)).collect()
+}
+
 impl<'t> Declarations<'t> {
     pub fn find(text: &Text<'t>, root: Node<'t>) -> Declarations<'t> {
         let mut found = Declarations::default();

@@ -127,8 +127,11 @@ impl<'a> Lister<'a, '_> {
     fn mention(&mut self, node: Node, name: String, indexing: Indexing, role: Role) {
         let (program, at, root) = (self.program, node.start_byte(), accscope_abi::root(&name));
         let is_in = |kind| program.around(at).any(|it| it.directive.variables(kind).any(|it| it.root() == root));
-        let is_declared_here =
-            program.declarations.in_scope(root, at).is_some_and(|it| it.name.start_byte() >= self.body.start_byte());
+        let is_declared_here = program.declarations.in_scope(root, at).is_some_and(|it| {
+            // A scalar with a first value is seldom the one that a finding is about.
+            let is_set = indexing == Indexing::None && it.node.field("value").is_some();
+            it.name.start_byte() >= self.body.start_byte() && !is_set
+        });
         let sharing = match () {
             _ if is_declared_here || is_in(ClauseKind::Private) || is_in(ClauseKind::FirstPrivate) => Sharing::Private,
             _ if is_in(ClauseKind::DevicePtr) => Sharing::DevicePointer,

@@ -303,6 +303,7 @@ impl<'a> Reader<'a> {
         let mut step = self.other_statement(node);
         if let Some(atomic) = self.program.attached(node).find(|placed| placed.directive.kind == Kind::Atomic) {
             mark_atomic(&mut step, atomic.directive, node.kind() == "compound_statement");
+            step = Step::Block([step].into_iter().chain(ir::atomic_obstacle(atomic.directive)).collect());
         }
         step
     }
@@ -579,7 +580,9 @@ impl<'a> Reader<'a> {
         }
         declared.retain(|(id, _)| variables[*id].local && !variables[*id].global);
         steps.splice(..0, declared.iter().map(|(id, _)| Step::Declare(*id)));
-        declared.retain(|(id, _)| variables[*id].class == Class::Array || variables[*id].aliased);
+        declared.retain(|(id, _)| {
+            variables[*id].class == Class::Array || variables[*id].aliased || self.outline.addressed.contains(id)
+        });
         if !declared.is_empty() {
             self.mark(node.byte_range(), Mark::Arrays(node, declared));
         }

@@ -22,6 +22,7 @@ double accscope_gangs_real(void *, int, int, double) __attribute__((__nothrow__)
 long accscope_gangs_integer(void *, int, int, long) __attribute__((__nothrow__));
 __int128 accscope_gangs_wide(void *, int, int, __int128) __attribute__((__nothrow__));
 int accscope_last_gang(void *) __attribute__((__nothrow__));
+long accscope_off_stack(long) __attribute__((__nothrow__));
 typedef void *accscope_address;
 
 /* From accscope_routine_memory.c. */

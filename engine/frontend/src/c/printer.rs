@@ -156,6 +156,13 @@ impl<'a> Writer<'a> {
                 self.index(*of, &count, &number);
             }
             Stmt::Copy(data, address) => self.copy(data, address.as_ref()),
+            Stmt::Locate(data, name) => {
+                return format!(
+                    "long {} = accscope_off_stack((long)&{});",
+                    self.own(name),
+                    self.place(data, &Place::Variable)
+                );
+            }
             Stmt::Expose(data) => {
                 return format!(r#"__asm__ volatile("" : : "r"(&{}) : "memory");"#, self.place(data, &Place::Variable));
             }

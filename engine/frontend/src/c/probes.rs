@@ -1,7 +1,7 @@
 //! The text that the compiler is asked about: the user's, with a marker before each statement of device code, and a
 //! question for each name and constant that lowering needs. A question that the compiler refuses has the answer "no".
 
-use super::declarations::names_of;
+use super::declarations::{declared_in, names_of};
 use super::header;
 use super::program::{Placed, Program};
 use super::syntax::{self, Syntax};
@@ -106,20 +106,7 @@ pub(super) fn names_in<'t>(program: &Program, node: Node<'t>, is_called: bool, f
 /// Whether device code declares a name that the lambda takes from around it, so that it cannot be written out there.
 fn is_shadowed(program: &Program, lambda: Node, device_code: Option<Node>) -> bool {
     let is_name = |it: &Node| matches!(it.kind(), "identifier" | "type_identifier");
-    let declared = |code: Node| -> FxHashSet<_> {
-        let names = code.descendants().into_iter().flat_map(|it| match it.kind() {
-            "enumerator" | "alias_declaration" => it.fields("name"),
-            "struct_specifier" | "class_specifier" | "union_specifier" | "enum_specifier"
-                if it.field("body").is_some() =>
-            {
-                it.fields("name")
-            }
-            "using_declaration" => it.parts().into_iter().map(syntax::last_name).collect(),
-            _ => it.fields("declarator").into_iter().flat_map(|it| names_of(it).0).collect(),
-        });
-        names.map(|it| program.code(it)).collect()
-    };
-    let inner = &device_code.map(declared).unwrap_or_default() - &declared(lambda);
+    let inner = &declared_in(program, device_code.as_slice()) - &declared_in(program, &[lambda]);
     lambda.descendants().into_iter().filter(is_name).any(|it| inner.contains(&program.code(it)))
 }
 

@@ -298,7 +298,7 @@ impl<'a> Writer<'a> {
     }
 
     /// The region's variable that a word of a clause names.
-    fn variable_named(&self, name: &str, at: usize) -> Option<VariableId> {
+    pub fn variable_named(&self, name: &str, at: usize) -> Option<VariableId> {
         self.outline.find(&if name == "this" { Source::This } else { Source::Symbol(self.program.named(name, at)?) })
     }
 

@@ -173,6 +173,7 @@ impl Describer<'_> {
             },
             Kind::Construct(construct) => return self.construct(scope, construct),
             Kind::Region(atomic) => {
+                steps.extend(ir::atomic_obstacle(&atomic.directive));
                 for inner in &atomic.body {
                     self.atomic = true;
                     let mut step = self.statement(scope, inner);

@@ -105,6 +105,7 @@ impl Outside<'_> {
             let action = match self.clause(name) {
                 Some(ClauseKind::NoCreate) => Action::NoCreate,
                 _ if is_generated => Action::Create,
+                None if region.reduces(name) => Action::Copy,
                 None if self.default.as_deref() == Some("present") && !symbol.is_scalar() && !is_named => {
                     Action::Present
                 }

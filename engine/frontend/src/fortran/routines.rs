@@ -99,7 +99,8 @@ impl<'a> Lowering<'a> {
                 let help = format!("pass `{}` to `{}` as an argument", variable.name, unit.name);
                 self.diagnostics.push(origin.unsupported(message).with_help(help));
             }
-            variable.live_after = symbol.is_static() || symbol.has("DUMMY") || symbol.has("RESULT");
+            variable.live_after =
+                symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") || symbol.has("RESULT");
         }
         let Some((_, plan)) = self.plans(scope, &description).plans.pop() else { return code };
         let changed = super::uses::changed(scope, &body);

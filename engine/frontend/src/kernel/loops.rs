@@ -4,6 +4,7 @@
 //! neighbouring elements and any number of gangs is right.
 
 use super::{Class, Int, Lowering, Name, Op, Place, Purpose, Stmt, User};
+use crate::directive::ClauseKind;
 use crate::ir::{self, Level, Loop, Step};
 use crate::plan::{LoopPlan, SHORTEST_RUN};
 
@@ -114,7 +115,21 @@ impl Lowering<'_> {
             &by_gangs & &written.collect() == child.plan.reductions.iter().map(|it| it.variable).collect()
                 && parts.all(|it| it.bounds.iter().all(|(first, count)| first.is_hosts() && count.is_hosts()))
         };
+        // Without the barrier between a gang's iterations, its own arrays would be written by two at once.
+        let region = self.context.region;
+        let named = [ClauseKind::Private, ClauseKind::FirstPrivate]
+            .into_iter()
+            .flat_map(|kind| region.directive.variables(kind));
+        let gangs_own = &named.filter_map(|it| region.named(it, &child.head.body)).collect()
+            | &(&ir::declared(&region.body) - &ir::declared(&outer.head.body));
+        let writes_own = ir::accesses(&child.head.body).iter().any(|it| {
+            it.writes()
+                && !it.is_whole()
+                && gangs_own.contains(&it.variable)
+                && region.variables[it.variable].class != ir::Class::Scalar
+        });
         outer.plan.levels == [Level::Gang]
+            && !writes_own
             && child.plan.forks()
             && !child.plan.has(Level::Gang)
             && is_simple(outer.plan)
@@ -128,6 +143,7 @@ impl Lowering<'_> {
         if !nest.plan.forks() {
             return out.extend(inside(self));
         }
+        let in_memory = self.in_memory.clone();
         let (mut body, mut after) = self.share_scalars(nest, out);
         body.extend(self.copy_to_lanes(nest, whole, out));
         let copies = self.prepare_lane_copies(nest, out);
@@ -137,6 +153,7 @@ impl Lowering<'_> {
         body.push(Stmt::Block(inside(self)));
         copies.iter().for_each(|copy| self.close_lane_copy(copy, levels, &mut body, &mut after));
         self.forked.truncate(outer);
+        self.in_memory = in_memory;
         out.extend(levels.iter().rfold(body, |body, &level| vec![Stmt::Fork(level, body)]));
         out.extend(after);
     }

@@ -49,8 +49,10 @@ pub struct Data {
     pub is_lent: bool,
     /// A scalar that a routine was given by its address.
     pub is_reference: bool,
-    /// A local that its declaration gives a value.
+    /// A local that its declaration gives a value, or a `firstprivate` object that GCC does.
     pub has_value: bool,
+    /// A routine's argument by value.
+    pub is_parameter: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -46,6 +46,11 @@ impl Reduced {
         Stmt::Combine { data: self.data.clone(), operator: self.operator, into, from, if_changed }
     }
 
+    /// An absent argument has no storage, and nothing has changed its total.
+    fn store(&self, total: &Name) -> Stmt {
+        self.combine(Place::Variable, named(total), !self.data.guards.is_empty())
+    }
+
     fn assign(&self, to: Place, from: Place) -> Stmt {
         Stmt::Assign(self.data.clone(), to, from)
     }
@@ -80,6 +85,9 @@ impl Lowering<'_> {
             let mut copy =
                 Reduced { variable, within, data, measures: Vec::new(), operator, home: Home::Slices(0.into()) };
             if copy.data.bounds.is_empty() && copy.data.numbers.is_some() {
+                if !copy.data.guards.is_empty() {
+                    copy.data = self.measure(&copy.data, out);
+                }
                 let total = self.name("total");
                 out.extend(copy.start(&total));
                 copy.home = Home::Registers(total);
@@ -142,7 +150,7 @@ impl Lowering<'_> {
         each.extend([if_active(copy.assign(named(&value), Place::Variable)), copy.reduce(&value, across)]);
         each.push(if_active(copy.assign(named(total), named(&value))));
         body.push(if has_lanes { Stmt::Block(each) } else { Stmt::Fork(Level::Vector, each) });
-        after.push(copy.combine(Place::Variable, named(total), false));
+        after.push(copy.store(total));
     }
 
     /// Combines slices into the variable. An element that none has changed is left alone: it may be another gang's.
@@ -217,7 +225,7 @@ impl Lowering<'_> {
                     gather.push(copy.reduce(&value, Across::Gangs(work.clone(), slots)));
                     gather.push(copy.assign(named(total), named(&value)));
                     store.extend(copy.within.map(|id| Stmt::User(User::Start(id))));
-                    store.push(copy.combine(Place::Variable, named(total), false));
+                    store.push(copy.store(total));
                     slots += copy.data.numbers.unwrap_or(0);
                 }
             }

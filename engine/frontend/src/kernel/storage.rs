@@ -4,7 +4,7 @@
 //! thread uses alone may be a plain variable.
 
 use super::loops::Nest;
-use super::{Class, Data, Int, Lowering, Memory, Name, Place, Purpose, Stmt};
+use super::{Class, Data, Int, Lowering, Memory, Name, Op, Place, Purpose, Stmt};
 use crate::Fault;
 use crate::directive::{Spelling, Variable};
 use crate::ir::{self, Level, LoopId, Step, VariableId};
@@ -19,6 +19,10 @@ const ALIGNMENT: i64 = 16;
 
 pub(super) fn routine_memory() -> Name {
     Name::on_host("memory_0")
+}
+
+fn has_level(step: &Step) -> bool {
+    matches!(step, Step::Call(call) if call.level.is_some())
 }
 
 impl Data {
@@ -166,9 +170,22 @@ impl Lowering<'_> {
     fn keeps_in_memory(&mut self, data: &Data, steps: &[Step]) -> bool {
         let super::Context { region, plan, .. } = self.context;
         let is_shared = |id: &VariableId| ir::loops(steps).iter().any(|it| plan.loops[&it.id].shared.contains(id));
-        let id = data.variable.filter(|id| region.variables[*id].aliased && is_shared(id));
+        // In C, any lane of a routine may store through a pointer.
+        let is_lent = |id: &VariableId| {
+            region.spelling == Spelling::C
+                && (data.is_lent || region.variables[*id].aliased)
+                && !self.is_gangs_own()
+                && ir::any(steps, has_level)
+        };
+        let id = data.variable.filter(|id| region.variables[*id].aliased && is_shared(id) || is_lent(id));
+        data.variable.map(|own| self.in_memory.remove(&own));
         self.in_memory.extend(id);
         id.is_some()
+    }
+
+    /// GCC keeps such a variable where the gang's lanes share it.
+    fn is_gangs_own(&self) -> bool {
+        self.kernel.is_some() && self.forked.is_empty()
     }
 
     /// GCC itself gives each gang a scalar's value. What the kernel never writes is read from the snapshot.
@@ -176,6 +193,15 @@ impl Lowering<'_> {
         for data in
             self.describe(self.context.region.named(variable, steps), Some(variable), Purpose::FirstPrivate, None)
         {
+            if data.has_value {
+                if data.variable.is_some_and(|id| self.is_written_by_lanes(id, &data, steps)) {
+                    let data = self.measure(&data, out);
+                    let address = self.reserve(&data, &[], false, out);
+                    out.push(Stmt::Assign(data.clone(), Place::At(address.clone(), 0.into()), Place::Variable));
+                    out.push(Stmt::Copy(data, Some(address)));
+                }
+                continue;
+            }
             let (data, snapshot) = (self.measure(&data, out), self.host_name("snapshot"));
             self.planned.push(Stmt::Allocate(snapshot.clone(), Memory::Snapshot(data.clone(), data.bytes())));
             let mut address = snapshot.get();
@@ -194,6 +220,10 @@ impl Lowering<'_> {
     pub(super) fn local(&mut self, id: VariableId, scope: &[Step]) {
         for data in self.describe(Some(id), None, Purpose::Local, None) {
             let stays = match data.class {
+                Class::Managed => {
+                    self.refuse_if_lanes_write(id, &data, scope);
+                    true
+                }
                 Class::Array if !self.forks(scope) => self.fits_stack(&data),
                 // A routine has little memory, so it moves no more than it must.
                 Class::Array if self.kernel.is_some() || data.is_lent || data.stack_bytes.is_none() => false,
@@ -203,6 +233,14 @@ impl Lowering<'_> {
             if !stays {
                 self.move_local(id, &data, false);
             }
+        }
+    }
+
+    fn refuse_if_lanes_write(&mut self, id: VariableId, data: &Data, scope: &[Step]) {
+        if !self.is_gangs_own() && self.is_written_by_lanes(id, data, scope) {
+            let message = format!("`{}`, which lanes write, and which cannot leave the first lane's stack", data.path);
+            let refusal = self.context.region.directive.diagnostic(Fault::Unsupported, 0..0, message);
+            self.problems.push(refusal.with_help("have the lanes write a plain local array, and copy that"));
         }
     }
 
@@ -221,7 +259,14 @@ impl Lowering<'_> {
         for (id, variable) in region.variables.iter().enumerate().filter(|(id, _)| !declared.contains(id)) {
             if variable.local {
                 let all = self.describe(Some(id), None, Purpose::Local, None);
-                all.iter().filter(|it| it.is_sized_at_run_time).for_each(|data| self.move_local(id, data, true));
+                for data in all {
+                    match data.class {
+                        Class::Managed if data.is_parameter => self.refuse_if_lanes_write(id, &data, steps),
+                        Class::Managed => {}
+                        _ if data.is_sized_at_run_time => self.move_local(id, &data, true),
+                        _ => {}
+                    }
+                }
             } else if self.kernel.is_none() {
                 self.local(id, steps);
             }
@@ -229,11 +274,9 @@ impl Lowering<'_> {
     }
 
     fn is_written_by_lanes(&mut self, id: VariableId, data: &Data, scope: &[Step]) -> bool {
-        let writes =
-            |steps: &[Step]| ir::accesses(steps).iter().any(|it| it.variable == id && (it.writes() || data.is_lent));
-        let has_level = |step: &Step| matches!(step, Step::Call(call) if call.level.is_some());
-        let is_given = |step: &Step| matches!(step, Step::Block(steps) if steps.iter().any(has_level) && writes(steps));
-        ir::any(scope, is_given)
+        let is_write = |it: &ir::Access| it.variable == id && (it.writes() && it.indirect.is_none() || data.is_lent);
+        let writes = |steps: &[Step]| ir::accesses(steps).into_iter().any(is_write);
+        ir::any(scope, |step| matches!(step, Step::Block(steps) if steps.iter().any(has_level) && writes(steps)))
             || ir::loops(scope).into_iter().any(|inner| {
                 let plan = &self.context.plan.loops[&inner.id];
                 let Some(reduction) = plan.reductions.iter().find(|it| it.variable == id) else {
@@ -252,11 +295,9 @@ impl Lowering<'_> {
         let (mut copies, mut after) = (Vec::new(), Vec::new());
         let moving = Vec::from_iter(nest.plan.shared.iter().copied().filter(|id| !self.in_memory.contains(id)));
         for data in self.scalars(&moving, Some(nest.head.id)) {
-            // In a routine, other gangs may be updating a global or an argument.
+            // In a routine, other gangs may be updating a global.
             let is_global = data.variable.is_some_and(|id| self.context.region.variables[id].global);
-            let is_atomic =
-                ir::accesses(&nest.head.body).iter().any(|it| it.atomic && Some(it.variable) == data.variable);
-            if data.class != Class::Scalar || self.kernel.is_none() && (is_global || data.is_reference && is_atomic) {
+            if data.class != Class::Scalar || self.kernel.is_none() && is_global {
                 continue;
             }
             let region = self.context.region;
@@ -269,9 +310,22 @@ impl Lowering<'_> {
                 self.problems.push(region.directive.diagnostic(Fault::Unsupported, 0..0, message));
             }
             let data = self.measure(&data, out);
-            let address = self.reserve(&data, &[], false, out);
-            out.push(Stmt::Assign(data.clone(), Place::At(address.clone(), 0.into()), Place::Variable));
-            after.push(Stmt::Assign(data.clone(), Place::Variable, Place::At(address.clone(), 0.into())));
+            let mut address = self.reserve(&data, &[], false, out);
+            let moved = || Place::At(address.clone(), 0.into());
+            let mut moves = [(moved(), Place::Variable), (Place::Variable, moved())]
+                .map(|(to, from)| Stmt::Assign(data.clone(), to, from));
+            // An argument that is not on the caller's stack may be other gangs' too, and stays where it is.
+            if self.kernel.is_none() && data.is_reference {
+                let own = self.name("own");
+                out.push(Stmt::Locate(data.clone(), own.clone()));
+                let is_on_stack = own.get().apply(Op::Equal, 0);
+                moves = moves.map(|it| Stmt::If(is_on_stack.clone(), vec![it]));
+                address = self.hold("place", false, is_on_stack.select(address, &own), out).get();
+            }
+            let [there, back] = moves;
+            out.push(there);
+            after.push(back);
+            self.in_memory.extend(data.variable);
             copies.push(Stmt::Copy(data, Some(address)));
         }
         (copies, after)

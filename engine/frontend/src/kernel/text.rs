@@ -128,6 +128,7 @@ impl Listing<'_> {
                 let address = address.iter().map(|address| format!(" at {address}"));
                 format!("private {}{}", data.path, bounds.chain(address).collect::<String>())
             }
+            Stmt::Locate(data, name) => format!("let {name} = place of {}", data.path),
             Stmt::Expose(data) => format!("expose {}", data.path),
             Stmt::Declare(data, name) => format!("let {name} like {}", data.path),
             Stmt::Assign(data, to, from) => format!("{} = {}", place(data, to), place(data, from)),

@@ -147,7 +147,7 @@ fn live_at_end(region: &Region) -> Variables {
     let others: Variables = others.iter().map(|it| it.index).chain(written).collect();
     let indices = &private.iter().map(|it| it.index).collect::<Variables>() - &others;
     let is_live = |variable: &ir::Variable| match region.directive.kind.compute() {
-        None => variable.live_after && variable.local || variable.mapped && !variable.local,
+        None => variable.live_after || variable.mapped && !variable.local,
         Some(kind) => !variable.local && (variable.mapped || kind == Kind::Kernels && variable.live_after),
     };
     (0..region.variables.len()).filter(|id| is_live(&region.variables[*id]) && !indices.contains(id)).collect()

@@ -47,6 +47,9 @@ impl Planner<'_> {
             let live_after = self.liveness.before(&steps[at + 1..], live);
             let stage = match step {
                 Step::Loop(inner) if self.verdicts[&inner.id].parallel => self.kernel(steps, at..at + 1, true, live),
+                Step::Block(inner) if inner.iter().any(ir::calls_gangs) && stands_alone(step) => {
+                    self.kernel(steps, at..at + 1, false, live)
+                }
                 Step::Loop(inner) if self.host_runs(inner, &live_after, host_indices) => {
                     let live = &live_after | &self.liveness.flow(&inner.body).exposed;
                     let stages = self.split(&inner.body, &live, &(host_indices | &[inner.index].into()));

@@ -256,7 +256,13 @@ impl Planner<'_> {
         }
 
         let in_parallel = self.construct() != Some(Kind::Kernels);
-        let takes_gang = usable.contains(&Level::Gang) && (!in_parallel || subject.directive.is_some());
+        // Each gang would run all of an `auto` loop that has turned out to be sequential.
+        let inside = ir::loops(&subject.body);
+        let is_repeated = |it: &&Loop| {
+            it.has(ClauseKind::Auto) && !self.verdicts[&it.id].parallel && inside.iter().all(|inner| inner.id != it.id)
+        };
+        let stays_alone = subject.has(ClauseKind::Auto) && ir::loops(&self.region.body).iter().any(is_repeated);
+        let takes_gang = usable.contains(&Level::Gang) && (!in_parallel || subject.directive.is_some() && !stays_alone);
         let yields_vector = !subject.has(ClauseKind::Tile)
             && self.vector_candidates(innermost).iter().any(|inner| {
                 let expected = inner.directive.is_some() && takes_gang && (nest.len() == 1 || !self.reduces(inner));

@@ -136,7 +136,8 @@ impl Planner<'_> {
                 // Where every gang runs the loop, each has a total of its own.
                 let is_redundant = self.construct() == Some(Kind::Parallel)
                     && !plan.has(Level::Gang)
-                    && self.plan.loops.values().any(|it| it.has(Level::Gang));
+                    && (self.plan.loops.values().any(|it| it.has(Level::Gang))
+                        || ir::any(&self.region.body, ir::calls_gangs));
                 if self.region.variables[id].class == Class::Scalar && !is_redundant {
                     self.plan.copied.insert(id);
                 }

@@ -134,7 +134,10 @@ impl Planner<'_> {
         let block = block
             .filter(|_| !construct.has(ClauseKind::VectorLength))
             .map(|lanes| lanes.min(MOST_THREADS.into()) as u32);
+        // Every gang would repeat the statements around a call.
+        let is_lone_call = matches!(steps, [Step::Block(inner)] if inner.iter().any(ir::calls_gangs));
         kernel.gangs = match stated(ClauseKind::NumGangs, ClauseKind::Gang) {
+            _ if is_split && !used.contains(&Level::Gang) && !is_lone_call => vec!["1".into()],
             Some((_, ClauseKind::Gang)) if !grid.is_empty() && uses(Level::Gang) => {
                 let sides: Option<Vec<_>> = sizes(ClauseKind::Gang).map(|side| Some(format!("({})", side?))).collect();
                 sides.map(|sides| sides.join(" * ")).into_iter().collect()
@@ -148,6 +151,13 @@ impl Planner<'_> {
         };
         if let Some((directive, kind)) = stated(ClauseKind::NumGangs, ClauseKind::Gang) {
             kernel.gangs.iter().for_each(|count| self.check_gangs(directive, kind, count));
+            if kernel.gangs.len() > 1 && routine_level == Some(Level::Gang) {
+                self.plan.warnings.push(directive.diagnostic(
+                    Fault::Unsupported,
+                    0..0,
+                    "a gang routine under gangs of several dimensions",
+                ));
+            }
         }
         let workers = stated(ClauseKind::NumWorkers, ClauseKind::Worker).filter(|_| uses(Level::Worker));
         let lanes = stated(ClauseKind::VectorLength, ClauseKind::Vector).filter(|_| uses(Level::Vector));

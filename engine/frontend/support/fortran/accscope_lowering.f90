@@ -179,6 +179,10 @@ module accscope_lowering
       integer(16), value :: own
       integer(4), value :: slot
     end subroutine
+    integer(8) function acs_off_stack(address) bind(c, name='accscope_off_stack')
+      !$acc routine seq
+      integer(8), value :: address
+    end function
     integer(4) function acs_last_gang(work) bind(c, name='accscope_last_gang')
       import :: acs_address
       !$acc routine seq

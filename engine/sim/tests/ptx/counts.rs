@@ -167,7 +167,10 @@ fn each_line_gets_its_instructions_and_sectors() {
         Some((it.location.as_ref()?.line, it.work.instructions, it.work.load_sectors + it.work.store_sectors))
     });
     let warps = 2 * 302;
-    assert_eq!(numbered.collect::<Vec<_>>(), [(5, warps, 0), (6, 2 * warps, 9 * warps), (9, 2 * warps, 8 * warps)]);
+    assert_eq!(
+        numbered.collect::<Vec<_>>(),
+        [(5, 14 * warps, 3 * warps), (6, 2 * warps, 9 * warps), (9, 2 * warps, 8 * warps)]
+    );
     assert_eq!(
         lines.iter().map(|line| line.work.instructions).sum::<u64>(),
         launches[0].instructions + launches[1].instructions

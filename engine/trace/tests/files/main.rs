@@ -88,10 +88,18 @@ proptest! {
         pending.into_iter().for_each(|(index, span)| writer.complete(index, span).unwrap());
         // Never closed, as when the program is killed.
         prop_assert_eq!(&Trace::open(&path).unwrap().events, &events);
-        pack(&path, |ending, _| Ending { abnormal: ending.is_none().then(|| "was killed".into()), ..Ending::default() }).unwrap();
+        let mut reader = Reader::open(&path).unwrap();
+        let mut writer = Writer::packed(&path, &reader.catalog().run).unwrap();
+        std::iter::from_fn(|| reader.next_record()).for_each(|record| writer.copy(&record).unwrap());
+        writer.close_indexed(b"totals").unwrap();
         let packed = Trace::open(&path).unwrap();
-        prop_assert_eq!(packed.events, events);
-        prop_assert_eq!(packed.catalog.ending.unwrap().abnormal.unwrap(), "was killed");
+        prop_assert_eq!((&packed.events, packed.catalog.damage), (&events, None));
+        let (mut indexed, summary) = Reader::indexed(&path).unwrap();
+        prop_assert_eq!((&summary[..], &indexed.catalog().names), (&b"totals"[..], &packed.catalog.names));
+        for first in [events.len(), 0, events.len() / 2] {
+            indexed.seek(first as u64);
+            prop_assert_eq!(&Vec::from_iter(&mut indexed)[..], &events[first..]);
+        }
     }
 
     #[test]

@@ -97,6 +97,12 @@ impl Nesting {
 }
 
 impl Index {
+    /// Starts with the events that a part has from earlier ones.
+    pub fn inherit(&mut self, events: &[Event], catalog: &Catalog) {
+        self.extend(events, catalog);
+        self.present.end_inheritance(events.len() as u32);
+    }
+
     /// Takes in the events that were added since the last call.
     pub fn extend(&mut self, events: &[Event], catalog: &Catalog) {
         for number in self.indexed..events.len() {

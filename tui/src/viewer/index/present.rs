@@ -47,6 +47,8 @@ pub enum Newer {
     /// A kernel has had it since the last copy.
     MaybeDevice,
     Device,
+    /// It was last used in an earlier part of the run.
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +75,8 @@ pub struct PresentHistory {
     /// For each thread, the mappings that its current directive named.
     named: Vec<Vec<u32>>,
     launches: Vec<u32>,
+    /// How many events are from earlier parts.
+    inherited: u32,
 }
 
 impl PresentHistory {
@@ -84,6 +88,11 @@ impl PresentHistory {
 
     fn touch_data(mapping: &mut Mapping, number: u32) {
         mapping.checkpoints.push(Checkpoint { data: number, ..mapping.latest() });
+    }
+
+    pub(super) fn end_inheritance(&mut self, events: u32) {
+        self.inherited = events;
+        self.named.clear();
     }
 
     pub(super) fn add(&mut self, number: u32, event: &Event, device: usize) {
@@ -154,6 +163,7 @@ impl PresentHistory {
             let EventKind::Map { variable, bytes, .. } = events[mapping.created as usize].kind else { return None };
             let EventKind::Map { structured, dynamic, .. } = events[point.counts as usize].kind else { return None };
             let newer = match events[point.data as usize].kind {
+                _ if point.data < self.inherited => Newer::Unknown,
                 EventKind::Launch { .. } => Newer::MaybeDevice,
                 EventKind::Transfer { direction: Direction::Fill | Direction::DeviceToDevice, .. } => Newer::Device,
                 EventKind::Transfer { bytes: copied, .. } if copied < bytes => Newer::Partly,

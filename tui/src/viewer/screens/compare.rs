@@ -198,7 +198,7 @@ impl Runs<'_> {
     fn timelines(&self, canvas: &mut Canvas, mut area: Rect, pitch: u16, shown: Range<usize>) {
         canvas.heading(&mut area, "Timelines, on one scale", tracks::legend());
         let mut names = area.cut_left(self.label_width.max(if pitch > 1 { 10 } else { 0 }));
-        let edges = self.app.compare.window.edges(self.app.common_end(), area.width);
+        let edges = self.app.compare.window.edges(self.app.common_extent(), area.width);
         canvas.targets.push((area, Target::Times { lane: None }));
         let gutter = names.cut_top(1);
         if edges[0] == 0 {

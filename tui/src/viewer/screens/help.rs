@@ -29,6 +29,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, app: &App) {
     lines.extend(keys::of(app.screen).iter().map(line));
     lines.push(styled("Everywhere", theme::HEADING).faint(": the mouse works too"));
     lines.extend((app.recordings.len() > 1).then(|| line(&keys::RUNS)));
+    lines.extend((app.recording().part().1 > 1).then(|| line(&keys::PARTS)));
     let is_overridden = |binding: &&Binding| keys::of(app.screen).iter().any(|own| own.label == binding.label);
     lines.extend(keys::EVERYWHERE.iter().filter(|binding| !is_overridden(binding) && binding.label != "?").map(line));
     let mut frame =

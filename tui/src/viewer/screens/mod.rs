@@ -70,6 +70,7 @@ fn title(canvas: &mut Canvas, mut row: Rect, app: &App) {
     let status = match app.recordings.len() {
         _ if app.is_live => styled(" ● running ", theme::CAUTION.patch(theme::FILLED)),
         1 if !report.complete => styled(" incomplete ", theme::BAD.patch(theme::FILLED)),
+        1 if app.recording().part().1 > 1 => faint(format!(" {} ", app.recording().scope().to_lowercase())),
         1 if app.output.is_some() => styled(" ✓ finished ", theme::GOOD),
         1 => Words::default(),
         runs => faint(format!(" run {} of {runs} ", app.current + 1)),
@@ -146,7 +147,8 @@ fn hints(canvas: &mut Canvas, mut row: Rect, app: &App) {
         return canvas.put(rest, styled(" /", theme::HEADING).strong(&app.query).faint(keys));
     }
     let runs = (app.recordings.len() > 1).then_some(&keys::RUNS);
-    for binding in runs.into_iter().chain(keys::of(app.screen)) {
+    let parts = (app.recording().part().1 > 1).then_some(&keys::PARTS);
+    for binding in runs.into_iter().chain(parts).chain(keys::of(app.screen)) {
         put(canvas, binding, false);
     }
 }

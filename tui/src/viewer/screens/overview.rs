@@ -139,9 +139,9 @@ fn data(canvas: &mut Canvas, mut area: Rect, report: &Report) {
 
 fn whole_run(canvas: &mut Canvas, mut area: Rect, recording: &Recording) {
     canvas.on_click(area, Action::Show(Screen::Timeline));
-    canvas.heading(&mut area, "The whole run", tracks::legend());
+    canvas.heading(&mut area, recording.scope(), tracks::legend());
     let mut names = area.cut_left(8);
-    let edges = Window::default().edges(recording.end(), area.width);
+    let edges = Window::default().edges(recording.extent(), area.width);
     tracks::ruler(canvas, names.cut_top(1), area.cut_top(1), &edges);
     for (name, passes) in [("host", tracks::is_host as fn(_) -> _), ("device", tracks::is_queue)] {
         canvas.line(&mut names, plain(name));

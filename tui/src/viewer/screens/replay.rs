@@ -66,11 +66,14 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
 fn controls(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &View) {
     let (replay, last) = (&view.replay, recording.last_event().unwrap_or(0));
     let mut row = area.cut_top(1);
-    let number = |count: usize| units::count(count as u64 + 1);
+    let number = |event: usize| units::count(recording.number_of(event) + 1);
     let time = describe::moment(recording.events[replay.event].host.end, 100);
     canvas.put_right(
         &mut row,
-        faint("event ").strong(number(replay.event)).faint(format!(" of {}, at ", number(last))).strong(time),
+        faint("event ")
+            .strong(number(replay.event))
+            .faint(format!(" of {}, at ", units::count(recording.report.events)))
+            .strong(time),
     );
     let state = if replay.is_playing { styled("▶ playing", theme::GOOD) } else { strong("┃┃ paused") };
     canvas.put(row, state.faint(format!("  {} a second", counted(replay.speed().into(), "event"))));
@@ -82,7 +85,7 @@ fn controls(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
     let cell = |event: usize| Rect { x: area.x + column(event), width: area.width.min(1), ..area };
     for finding in recording.report.findings.iter().rev() {
         let (symbol, style) = theme::severity(finding.severity());
-        canvas.put(cell(recording.event_of(finding).unwrap_or(0)), styled(symbol, style));
+        recording.event_of(finding).into_iter().for_each(|event| canvas.put(cell(event), styled(symbol, style)));
     }
     canvas.put(cell(replay.event), styled("●", theme::HEADING));
     canvas.targets.push((area, Target::Scrubber));
@@ -127,6 +130,7 @@ fn newer(recording: &Recording, entry: &Entry, now: usize) -> Words {
         Newer::Host => styled("host", theme::BYTES),
         Newer::Neither => faint("same"),
         Newer::MaybeNeither => plain("same?"),
+        Newer::Unknown => faint("?"),
         Newer::Partly => plain("partly"),
         Newer::MaybeDevice => styled("device?", theme::GOOD),
         Newer::Device => styled("device", theme::GOOD),

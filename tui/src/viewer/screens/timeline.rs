@@ -38,23 +38,26 @@ fn graphs(recording: &Recording) -> Vec<Graph<'_>> {
 
 pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &View) {
     let (timeline, graphs) = (&view.timeline, graphs(recording));
-    let (window, end) = (&timeline.window, recording.end());
+    let (window, whole) = (&timeline.window, recording.extent());
     let lane_count = cells(recording.index.lanes().count());
     let mut details = area.cut_bottom(if area.height > 30 { 12 } else { 5 });
 
     let extent = match window.is_whole() {
-        true => format!("The whole run: {}", units::nanoseconds(end)),
-        false => format!("{} of {}", units::nanoseconds(window.span(end).duration()), units::nanoseconds(end)),
+        true => format!("{}: {}", recording.scope(), units::nanoseconds(whole.duration())),
+        false => {
+            format!("{} of {}", units::nanoseconds(window.span(whole).duration()), units::nanoseconds(whole.duration()))
+        }
     };
     canvas.heading(&mut area, extent, tracks::legend());
     let mut gutter = area.cut_left(GUTTER);
-    let edges = window.edges(end, area.width);
+    let edges = window.edges(whole, area.width);
     canvas.targets.push((area, Target::Times { lane: None }));
     gutter.cut_top(1);
     let map = area.cut_top(1);
     if !window.is_whole() {
         canvas.put(map, faint("─".repeat(map.width.into())));
-        let seen = tracks::part(map, &crate::viewer::state::Window::default().edges(end, map.width), window.span(end));
+        let seen =
+            tracks::part(map, &crate::viewer::state::Window::default().edges(whole, map.width), window.span(whole));
         canvas.put(seen, styled("━".repeat(seen.width.into()), theme::HEADING));
     }
     tracks::ruler(canvas, gutter.cut_top(1), area.cut_top(1), &edges);
@@ -89,7 +92,7 @@ pub fn draw(canvas: &mut Canvas, mut area: Rect, recording: &Recording, view: &V
     let level = |words: Words, graph: &Graph| {
         words.faint(format!(" {} ", graph.name)).plain(units::bytes(graph.curve.at(timeline.cursor)))
     };
-    let at = describe::moment(timeline.cursor, window.span(end).duration() / 1000);
+    let at = describe::moment(timeline.cursor, window.span(recording.extent()).duration() / 1000);
     canvas.heading(&mut details, format!("At {at}"), graphs.iter().fold(Words::default(), level));
     timeline.selected.into_iter().for_each(|event| selection(canvas, details, recording, event));
 }

@@ -70,8 +70,12 @@ impl App {
             }
             (MouseEventKind::Drag(MouseButton::Left), _) => self.drag(mouse.column),
             (MouseEventKind::ScrollUp | MouseEventKind::ScrollDown, Some((area, Target::Times { .. }))) => {
-                let (window, end) = self.window();
-                window.zoom(mouse.kind == MouseEventKind::ScrollUp, window.time_at(end, mouse.column - area.x), end);
+                let (window, whole) = self.window();
+                window.zoom(
+                    mouse.kind == MouseEventKind::ScrollUp,
+                    window.time_at(whole, mouse.column - area.x),
+                    whole,
+                );
             }
             (MouseEventKind::ScrollUp, _) => self.act(Action::Up),
             (MouseEventKind::ScrollDown, _) => self.act(Action::Down),
@@ -88,7 +92,7 @@ impl App {
             Target::Action(action) => self.act(action),
             Target::Times { lane } if self.screen == Screen::Timeline => {
                 let window = &view.timeline.window;
-                let [left, right] = [column, column + 1].map(|column| window.time_at(recording.end(), column));
+                let [left, right] = [column, column + 1].map(|column| window.time_at(recording.extent(), column));
                 view.timeline.lanes.row = lane.unwrap_or(view.timeline.lanes.row);
                 view.timeline.pick(recording, left.midpoint(right));
             }
@@ -105,8 +109,8 @@ impl App {
         match self.held {
             Some((area, target @ Target::Times { .. }, from)) => {
                 self.held = Some((area, target, x));
-                let (window, end) = self.window();
-                window.pan(i32::from(from) - i32::from(x), end);
+                let (window, whole) = self.window();
+                window.pan(i32::from(from) - i32::from(x), whole);
             }
             Some((area, Target::Scrubber, _)) => self.click(area, Target::Scrubber, x),
             _ => {}

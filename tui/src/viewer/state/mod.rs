@@ -16,7 +16,7 @@ pub use timeline::Window;
 use super::Recording;
 use super::keys::Action;
 use accscope_analysis::Comparison;
-use accscope_trace::NameId;
+use accscope_trace::{NameId, Span};
 use ratatui::layout::Rect;
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -227,17 +227,17 @@ impl App {
         screens
     }
 
-    /// The end of the longest run.
-    pub(super) fn common_end(&self) -> u64 {
-        self.recordings.iter().map(Recording::end).max().unwrap_or(0)
+    pub(super) fn common_extent(&self) -> Span {
+        let extents = self.recordings.iter().map(Recording::extent);
+        extents.reduce(|all, own| Span::new(all.start.min(own.start), all.end.max(own.end))).unwrap_or_default()
     }
 
-    /// The time axis of this screen, and the time at which it ends.
-    fn window(&mut self) -> (&mut Window, u64) {
-        let (common_end, own_end) = (self.common_end(), self.recording().end());
+    /// The time axis of this screen, and all that it can show.
+    fn window(&mut self) -> (&mut Window, Span) {
+        let (common_extent, own_extent) = (self.common_extent(), self.recording().extent());
         match self.screen {
-            Screen::Compare => (&mut self.compare.window, common_end),
-            _ => (&mut self.views[self.current].timeline.window, own_end),
+            Screen::Compare => (&mut self.compare.window, common_extent),
+            _ => (&mut self.views[self.current].timeline.window, own_extent),
         }
     }
 
@@ -272,6 +272,16 @@ impl App {
         self.is_playing() && self.views[self.current].replay.play_for(elapsed, last)
     }
 
+    fn show_part(&mut self, part: usize) {
+        let (shown, count) = self.recording().part();
+        if part != shown && part < count {
+            self.notice =
+                self.recordings[self.current].load_part(part).map(|damage| format!("the trace is damaged ({damage})"));
+            let view = &mut self.views[self.current];
+            (view.timeline, view.replay, view.transfer, self.compare.window) = Default::default();
+        }
+    }
+
     fn show(&mut self, screen: Screen) {
         if screen != self.screen {
             self.history.push(std::mem::replace(&mut self.screen, screen));
@@ -296,6 +306,8 @@ impl App {
                 (self.current, self.compare.runs.row) = (run, run);
                 self.refresh();
             }
+            Action::NextPart => self.show_part(self.recording().part().0 + 1),
+            Action::PreviousPart => self.show_part(self.recording().part().0.saturating_sub(1)),
             Action::Back => {
                 if std::mem::take(&mut self.query).is_empty() {
                     self.screen = self.history.pop().unwrap_or(self.screen);
@@ -323,7 +335,7 @@ impl App {
     }
 
     fn act_on_screen(&mut self, action: Action) {
-        let common_end = self.common_end();
+        let common_extent = self.common_extent();
         let (recording, view) = (&self.recordings[self.current], &mut self.views[self.current]);
         let report = &recording.report;
         match (self.screen, action) {
@@ -347,10 +359,10 @@ impl App {
                 view.explanation.act(Action::First);
             }
             (Screen::Compare, Action::Verdict) => self.compare.shows_whole_verdict ^= true,
-            (Screen::Compare, Action::Left) => self.compare.window.act(Action::FarLeft, 0, common_end),
-            (Screen::Compare, Action::Right) => self.compare.window.act(Action::FarRight, 0, common_end),
+            (Screen::Compare, Action::Left) => self.compare.window.act(Action::FarLeft, 0, common_extent),
+            (Screen::Compare, Action::Right) => self.compare.window.act(Action::FarRight, 0, common_extent),
             (Screen::Compare, Action::More | Action::Less | Action::Reset) => {
-                self.compare.window.act(action, 0, common_end)
+                self.compare.window.act(action, 0, common_extent)
             }
             (Screen::Compare, _) => {
                 self.compare

@@ -9,25 +9,27 @@ use accscope_trace::{Event, EventKind, Location};
 /// The moment and the line that a selection stands for.
 #[derive(Default)]
 struct Focus {
-    event: Option<usize>,
+    /// As the run numbers it.
+    event: Option<u64>,
     location: Option<Location>,
 }
 
 impl Focus {
     fn of_event(recording: &Recording, event: Option<usize>) -> Focus {
         let event = event.filter(|&event| event < recording.events.len());
-        Focus { event, location: event.map(|event| recording.location(event)) }
+        Focus { event: event.map(|it| recording.number_of(it)), location: event.map(|event| recording.location(event)) }
     }
 
     fn of(recording: &Recording, pick: Pick) -> Focus {
         match pick {
             Pick::Region(region) => {
                 let region = &recording.report.regions[region];
-                Focus { event: recording.index.slowest_call(region.id), location: Some(region.site.location()) }
+                let slowest = recording.index.slowest_call(region.id).map(|event| recording.number_of(event));
+                Focus { event: slowest, location: Some(region.site.location()) }
             }
             Pick::Finding(finding) => {
                 let finding = &recording.report.findings[finding];
-                Focus { event: recording.event_of(finding), location: Some(finding.location.clone()) }
+                Focus { event: Some(finding.event), location: Some(finding.location.clone()) }
             }
         }
     }
@@ -91,8 +93,8 @@ impl App {
             Screen::Timeline => Focus::of_event(recording, view.timeline.selected),
             Screen::Replay => Focus::of_event(recording, Some(view.replay.event)),
             Screen::Calls => view.calls.selected().map_or_else(Focus::default, |row| {
-                let first = Focus::of_event(recording, Some(row.first_event as usize));
-                Focus { location: row.location.clone().or(first.location), ..first }
+                let first = Focus::of_event(recording, recording.numbered(row.first_event));
+                Focus { location: row.location.clone().or(first.location), event: Some(row.first_event) }
             }),
             Screen::Variables => {
                 let transfers = view.transfers(recording);
@@ -117,15 +119,20 @@ impl App {
         }
         self.notice = Some(match screen {
             Screen::Source => "the trace has no source line for this".into(),
+            _ if self.recording().part().1 > 1 => "this part of the run has no event for this".into(),
             _ => "the trace has no event for this".into(),
         });
     }
 
     fn arrive(&mut self, screen: Screen, focus: Focus) -> Option<()> {
+        if let (Screen::Timeline | Screen::Replay, Some(number)) = (screen, focus.event) {
+            self.show_part(self.recording().part_with(number));
+        }
         let (recording, view) = (&self.recordings[self.current], &mut self.views[self.current]);
+        let event = focus.event.and_then(|number| recording.numbered(number));
         match screen {
-            Screen::Timeline => view.timeline.go_to(recording, focus.event?),
-            Screen::Replay => view.replay.go_to(focus.event?),
+            Screen::Timeline => view.timeline.go_to(recording, event?),
+            Screen::Replay => view.replay.go_to(event?),
             _ => view.source.go_to(&recording.sources, &focus.location?)?,
         }
         Some(())
@@ -174,7 +181,7 @@ impl App {
     }
 
     pub(super) fn step_to_match(&mut self, forward: bool) -> Option<()> {
-        let from = self.focus().event.unwrap_or(usize::MAX);
+        let from = self.focus().event.and_then(|number| self.recording().numbered(number)).unwrap_or(usize::MAX);
         let (recording, view, query) = (&self.recordings[self.current], &mut self.views[self.current], &self.query);
         match self.screen {
             Screen::Source => {
@@ -190,8 +197,11 @@ impl App {
             }
             screen => {
                 let (events, passes) = (&recording.events, event_matcher(recording, query));
-                let event = find_round(events.len(), from, forward, |at| passes(&events[at]))?;
-                self.arrive(screen, Focus { event: Some(event), location: None })
+                let event = find_round(events.len(), from, forward, |at| {
+                    passes(&events[at]) && recording.numbered(recording.number_of(at)) == Some(at)
+                })?;
+                let found = Focus::of_event(recording, Some(event));
+                self.arrive(screen, found)
             }
         }
     }

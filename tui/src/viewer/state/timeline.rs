@@ -18,8 +18,8 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn span(&self, end: u64) -> Span {
-        self.zoomed.unwrap_or(Span::new(0, end.max(NARROWEST_NS)))
+    pub fn span(&self, whole: Span) -> Span {
+        self.zoomed.unwrap_or(Span::new(whole.start, whole.end.max(whole.start.saturating_add(NARROWEST_NS))))
     }
 
     pub fn is_whole(&self) -> bool {
@@ -27,63 +27,64 @@ impl Window {
     }
 
     /// The time at the left of each column, and at the right of the last.
-    pub fn edges(&self, end: u64, columns: u16) -> Vec<u64> {
+    pub fn edges(&self, whole: Span, columns: u16) -> Vec<u64> {
         self.columns.set(columns);
-        (0..=columns).map(|column| self.time_at(end, column)).collect()
+        (0..=columns).map(|column| self.time_at(whole, column)).collect()
     }
 
-    pub fn time_at(&self, end: u64, column: u16) -> u64 {
-        let span = self.span(end);
+    pub fn time_at(&self, whole: Span, column: u16) -> u64 {
+        let span = self.span(whole);
         span.start.saturating_add(share_of(span.duration(), column.into(), self.columns.get().into()))
     }
 
-    fn column_ns(&self, end: u64) -> u64 {
-        (self.span(end).duration() / u64::from(self.columns.get().max(1))).max(1)
+    fn column_ns(&self, whole: Span) -> u64 {
+        (self.span(whole).duration() / u64::from(self.columns.get().max(1))).max(1)
     }
 
-    fn set(&mut self, start: u64, width: u64, end: u64) {
+    fn set(&mut self, start: u64, width: u64, whole: Span) {
         let width = width.max(NARROWEST_NS);
-        self.zoomed = (width < end).then(|| Span::new(start.min(end - width), start.min(end - width) + width));
+        let start = (width < whole.duration()).then(|| start.clamp(whole.start, whole.end - width));
+        self.zoomed = start.map(|start| Span::new(start, start + width));
     }
 
     /// `anchor` stays in its column.
-    pub fn zoom(&mut self, closer: bool, anchor: u64, end: u64) {
-        let span = self.span(end);
+    pub fn zoom(&mut self, closer: bool, anchor: u64, whole: Span) {
+        let span = self.span(whole);
         let width = if closer { (span.duration() / 2).max(NARROWEST_NS) } else { span.duration().saturating_mul(2) };
         let anchor = anchor.clamp(span.start, span.end);
-        self.set(anchor.saturating_sub(share_of(anchor - span.start, width, span.duration())), width, end);
+        self.set(anchor.saturating_sub(share_of(anchor - span.start, width, span.duration())), width, whole);
     }
 
-    pub fn pan(&mut self, columns: i32, end: u64) {
-        let (span, by) = (self.span(end), self.column_ns(end).saturating_mul(columns.unsigned_abs().into()));
+    pub fn pan(&mut self, columns: i32, whole: Span) {
+        let (span, by) = (self.span(whole), self.column_ns(whole).saturating_mul(columns.unsigned_abs().into()));
         self.set(
             if columns < 0 { span.start.saturating_sub(by) } else { span.start.saturating_add(by) },
             span.duration(),
-            end,
+            whole,
         );
     }
 
     /// Makes the span a third of the view, in its middle.
-    fn fit(&mut self, span: Span, end: u64) {
+    fn fit(&mut self, span: Span, whole: Span) {
         let width = span.duration().saturating_mul(3).max(NARROWEST_NS);
-        self.set(span.start.saturating_sub((width - span.duration()) / 2), width, end);
+        self.set(span.start.saturating_sub((width - span.duration()) / 2), width, whole);
     }
 
-    fn reveal(&mut self, time: u64, end: u64) {
-        let span = self.span(end);
+    fn reveal(&mut self, time: u64, whole: Span) {
+        let span = self.span(whole);
         if !(span.start..span.end).contains(&time) {
-            self.set(time.saturating_sub(span.duration() / 3), span.duration(), end);
+            self.set(time.saturating_sub(span.duration() / 3), span.duration(), whole);
         }
     }
 
-    pub fn act(&mut self, action: Action, anchor: u64, end: u64) {
+    pub fn act(&mut self, action: Action, anchor: u64, whole: Span) {
         let quarter = i32::from(self.columns.get() / 4).max(1);
         match action {
-            Action::More | Action::Less => self.zoom(action == Action::More, anchor, end),
-            Action::FarLeft => self.pan(-quarter, end),
-            Action::FarRight => self.pan(quarter, end),
-            Action::PageUp => self.pan(-4 * quarter, end),
-            Action::PageDown => self.pan(4 * quarter, end),
+            Action::More | Action::Less => self.zoom(action == Action::More, anchor, whole),
+            Action::FarLeft => self.pan(-quarter, whole),
+            Action::FarRight => self.pan(quarter, whole),
+            Action::PageUp => self.pan(-4 * quarter, whole),
+            Action::PageDown => self.pan(4 * quarter, whole),
             Action::Reset => self.zoomed = None,
             _ => {}
         }
@@ -112,13 +113,13 @@ impl Timeline {
         let (track, span) = recording.index.place(&recording.events, event);
         self.enter_lane(recording, track);
         (self.selected, self.cursor) = (Some(event), span.start);
-        self.window.reveal(span.start, recording.end());
+        self.window.reveal(span.start, recording.extent());
     }
 
     /// Selects the event, and zooms in if it would be too small to see.
     pub fn go_to(&mut self, recording: &Recording, event: usize) {
         self.select(recording, event);
-        if recording.span(event).duration() < self.window.column_ns(recording.end()) {
+        if recording.span(event).duration() < self.window.column_ns(recording.extent()) {
             self.fit(recording, event);
         }
     }
@@ -130,7 +131,7 @@ impl Timeline {
         {
             span = lane.span(&recording.events, position);
         }
-        self.window.fit(span, recording.end());
+        self.window.fit(span, recording.extent());
     }
 
     /// Selects what is nearest to `time` in the current lane.
@@ -145,7 +146,7 @@ impl Timeline {
         let last = lane.count().checked_sub(1)?;
         let here = lane.nearest(events, self.cursor)?;
         // A step moves by at least a column, so that it shows at any zoom.
-        let (start, column) = (lane.span(events, here).start, self.window.column_ns(recording.end()));
+        let (start, column) = (lane.span(events, here).start, self.window.column_ns(recording.extent()));
         let position = match action {
             Action::First => 0,
             Action::Last => last,
@@ -154,13 +155,13 @@ impl Timeline {
             _ => lane.started_before(events, start.saturating_add(column)).min(last),
         };
         (self.selected, self.cursor) = (Some(lane.event(position)), lane.span(events, position).start);
-        self.window.reveal(self.cursor, recording.end());
+        self.window.reveal(self.cursor, recording.extent());
         Some(())
     }
 
     /// Returns what to tell the user, if there was nothing to do.
     pub fn act(&mut self, action: Action, recording: &Recording) -> Option<&'static str> {
-        let end = recording.end();
+        let whole = recording.extent();
         match action {
             Action::Left | Action::Right | Action::First | Action::Last => _ = self.step(recording, action),
             Action::Up | Action::Down | Action::Select(_) => {
@@ -171,7 +172,7 @@ impl Timeline {
                 let event = self.selected?;
                 let on_host = matches!(self.lane(recording)?.track, Track::Host { .. });
                 match recording.events[event].kind.device_span() {
-                    Some(_) if on_host => self.window.fit(recording.events[event].host, end),
+                    Some(_) if on_host => self.window.fit(recording.events[event].host, whole),
                     _ => self.fit(recording, event),
                 }
             }
@@ -181,9 +182,9 @@ impl Timeline {
                     None => return Some("select a wait that had work to wait for"),
                 }
             }
-            _ => self.window.act(action, self.cursor, end),
+            _ => self.window.act(action, self.cursor, whole),
         }
-        let span = self.window.span(end);
+        let span = self.window.span(whole);
         if !(span.start..=span.end).contains(&self.cursor) {
             self.pick(recording, span.start + span.duration() / 2);
         }

@@ -27,9 +27,9 @@ fn place_of(app: &mut App, text: &str) -> (u16, u16) {
 fn the_timeline_zooms_to_a_microsecond_and_back() {
     let mut app = one_run();
     shows(press(&mut app, &format!("2{}", "+".repeat(30))), &["1.00 µs of "]);
-    let before = app.view().timeline.window.span(u64::MAX).start;
+    let before = app.view().timeline.window.span(Default::default()).start;
     press(&mut app, "L");
-    assert!((200..=250).contains(&(app.view().timeline.window.span(u64::MAX).start - before)));
+    assert!((200..=250).contains(&(app.view().timeline.window.span(Default::default()).start - before)));
     shows(press(&mut app, "0"), &["The whole run"]);
 }
 
@@ -78,6 +78,35 @@ fn the_present_table_follows_the_cursor_both_ways() {
     ];
     assert_eq!(Vec::from_iter((2..10).rev().filter_map(after)), Vec::from_iter(expected.into_iter().rev()));
     assert_eq!((after(1), after(10)), (None, None));
+}
+
+#[test]
+fn a_long_run_opens_a_part_at_a_time_with_the_whole_report() {
+    let mut script = Script::new("", |run| run.device = accscope_trace::DeviceKind::Cuda);
+    let site = script.writer.site(&Site::default()).unwrap();
+    script.begin(site, 0);
+    script.map(MapAction::Create, ("kept", 4096, MIB), 1);
+    script.map(MapAction::Retain, ("kept", 4096, MIB), 2);
+    for call in 0..1000 {
+        script.begin(site, 0);
+        script.launch(1000 + call * 37, &LaunchDetail::default());
+        script.copy(Direction::HostToDevice, ("other", 64 * MIB, 8 * call));
+        script.wait();
+        script.add(0, EventKind::End);
+    }
+    let (kind, variable) = (accscope_trace::FindingKind::Race, "late".into());
+    script.writer.finding(&accscope_trace::Finding { kind, variable, event: 4321, ..Default::default() }).unwrap();
+    let (recording, whole) = script.in_parts(1000);
+    assert_eq!(recording.report.json(), whole.json());
+    assert_eq!((recording.part(), recording.events.len()), ((0, 6), 1000));
+
+    let mut app = App::new(vec![recording], None);
+    assert!(press(&mut app, "2}}").contains("Part 3 of 6"));
+    let replay = press(&mut app, "7gr");
+    assert!(replay.contains("part 5 of 6") && replay.contains("event 4,322 of 5,004"), "{replay}");
+    let recording = app.recording();
+    let kept = recording.index.present.entries_after(&recording.events, 500, 0).next().unwrap();
+    assert_eq!((kept.structured, kept.newer), (2, Newer::Unknown));
 }
 
 #[test]
@@ -162,10 +191,10 @@ fn the_mouse_picks_tabs_runs_and_events_and_zooms_and_pans() {
     let (column, row) = place_of(&mut app, "columns_14");
     shows(mouse(&mut app, CLICK, (column + 1, row)), &["kernel columns_14_gpu  took 1.40 ms"]);
     mouse(&mut app, MouseEventKind::ScrollUp, (column, row));
-    let zoomed = app.view().timeline.window.span(0);
-    assert_eq!(zoomed.duration(), app.recording().end() / 2);
+    let zoomed = app.view().timeline.window.span(Default::default());
+    assert_eq!(zoomed.duration(), app.recording().extent().end / 2);
     mouse(&mut app, MouseEventKind::Drag(MouseButton::Left), (column - 9, row));
-    assert_eq!(app.view().timeline.window.span(0).start, zoomed.start + zoomed.duration() / 63 * 10);
+    assert_eq!(app.view().timeline.window.span(Default::default()).start, zoomed.start + zoomed.duration() / 63 * 10);
     press(&mut app, "8");
     let run = place_of(&mut app, "  scratch ");
     shows(mouse(&mut app, CLICK, (run.0 + 2, run.1)), &["run 2 of 2"]);

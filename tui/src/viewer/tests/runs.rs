@@ -130,6 +130,18 @@ impl Script {
         self.add(ns, EventKind::Wait { all: false, implicit: self.queue == QueueId::SYNC });
     }
 
+    /// With the report of one pass over all the events.
+    pub fn in_parts(self, part_events: u64) -> (Recording, accscope_analysis::Report) {
+        let path = self.folder.path().join("run");
+        self.writer.close().unwrap();
+        accscope_analysis::pack(&path, part_events, |_, elapsed_ns| Ending { elapsed_ns, ..Ending::default() })
+            .unwrap();
+        (
+            Recording::open(&path).unwrap(),
+            accscope_analysis::Report::from_trace(&Trace::open(&path).unwrap()).named_after(&path),
+        )
+    }
+
     /// The advice that the analysis adds is left out: its wording is tested there.
     pub fn finish(mut self) -> Recording {
         self.writer.ending(&Ending { elapsed_ns: self.now, ..Ending::default() }).unwrap();

@@ -173,6 +173,14 @@ impl<'a, 'b> Unit<'a, 'b> {
     fn local(&self, id: VariableId) -> Option<Data> {
         let (name, symbol) =
             (&self.planned.description.region.variables[id].name, &self.planned.description.symbols[id]);
+        if symbol.has_any("RESULT VALUE")
+            && !symbol.is_scalar()
+            && !symbol.is_dynamic()
+            && self.scope.constant_bytes(symbol).is_some()
+            && !self.scope.has_allocatable_components(&symbol.of)
+        {
+            return Some(Data { variable: Some(id), path: name.clone(), class: Class::Managed, ..Data::default() });
+        }
         let is_elsewhere = symbol.has_any("DUMMY RESULT CRAY-POINTEE EQUIVALENCE");
         let stays = is_elsewhere || symbol.is_scalar() || symbol.is_static() || symbol.is_dynamic();
         let (bounds, own) = (symbol.constant_bounds().filter(|_| !stays)?, self.is_routine().then_some(&self.scope));
@@ -278,7 +286,7 @@ impl<'a, 'b> Unit<'a, 'b> {
         let element_bytes = scope.element_bytes(&symbol.of);
         copy.element_bytes =
             element_bytes.map_or(side(format!("acs_bits({},8)/8", copy.path)), |bytes| (bytes as i64).into());
-        if !symbol.is_scalar() || !asked.is_empty() || purpose == Purpose::FirstPrivate {
+        if !symbol.is_scalar() || !asked.is_empty() || !is_private {
             copy.guards = inquiries.into_iter().map(side).collect();
         }
         copy.stack_bytes = symbol.constant_bounds().and(scope.constant_bytes(symbol));

@@ -158,6 +158,10 @@ impl<'a> Device<'a, '_> {
             }
             Stmt::Index { of, count, number } => return self.index(*of, count, number, frame),
             Stmt::Copy(data, address) => return self.copy(scope, data, address.as_ref(), frame),
+            Stmt::Locate(data, name) => {
+                let call = format!("acs_off_stack(acs_loc({}))", self.current(&Expr::generated(&data.path)));
+                return self.set(name, &call, frame, code);
+            }
             Stmt::Expose(data) => {
                 views.declare("integer(8), volatile :: acs_exposed");
                 format!("acs_exposed = acs_loc({})", self.current(&Expr::generated(&data.path)))

@@ -1,0 +1,163 @@
+//! A long trace carries the result of the one pass over its events, and is cut into parts that can be read alone.
+
+use crate::{Analyzer, Ranges, Report, slot};
+use accscope_trace::{Catalog, Ending, Error, Event, EventKind, MapAction, Reader, Record, Writer};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::path::Path;
+
+/// About 350 MiB in the viewer.
+pub const PART_EVENTS: u64 = 4_000_000;
+/// A part is this many times as long as what it inherits, or longer.
+const LEAST_OWN_SHARE: u64 = 32;
+
+/// What decides a summary's meaning. One from other code is worked out again.
+const AUTHOR: u64 = {
+    macro_rules! hash {
+        ($($file:literal)*) => { 0 $(^ xxhash_rust::const_xxh3::xxh3_64(include_bytes!(concat!($file, ".rs"))))* };
+    }
+    xxhash_rust::const_xxh3::xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())
+        ^ hash!("summary" "analyzer" "calls" "clock" "distribution" "kernels" "report")
+        ^ hash!("findings/mod" "findings/habits" "findings/mappings" "findings/ordering" "findings/transfers")
+};
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Part {
+    pub first_event: u64,
+    /// Earlier events that still hold at its start: open regions and ranges, blocks, and mappings with their counts then.
+    pub inherited: Vec<Event>,
+}
+
+/// Each event with its number.
+#[derive(Default)]
+struct InForce {
+    /// By thread: regions, then ranges.
+    open: Vec<[Vec<(u64, Event)>; 2]>,
+    /// By device and address.
+    blocks: FxHashMap<(usize, u64), (u64, Event)>,
+    /// By device.
+    mappings: Vec<Ranges<(u64, Event)>>,
+}
+
+impl InForce {
+    fn add(&mut self, number: u64, event: &Event, device: usize) {
+        let [regions, ranges] = slot(&mut self.open, event.thread.into());
+        let mappings = slot(&mut self.mappings, device);
+        match event.kind {
+            EventKind::Begin => regions.push((number, *event)),
+            EventKind::End => _ = regions.pop(),
+            EventKind::RangeBegin { .. } => ranges.push((number, *event)),
+            EventKind::RangeEnd => _ = ranges.pop(),
+            EventKind::Allocate { address, .. } => _ = self.blocks.insert((device, address), (number, *event)),
+            EventKind::Free { address, .. } => _ = self.blocks.remove(&(device, address)),
+            EventKind::Map { action: MapAction::Create, host_address, bytes, .. } => {
+                _ = mappings.insert(host_address, bytes, (number, *event))
+            }
+            EventKind::Map { action: MapAction::Delete, host_address, .. } => _ = mappings.remove_holding(host_address),
+            EventKind::Map {
+                action: MapAction::Retain | MapAction::Release,
+                host_address,
+                structured,
+                dynamic,
+                ..
+            } => {
+                if let Some((
+                    _,
+                    Event { kind: EventKind::Map { structured: own_structured, dynamic: own_dynamic, .. }, .. },
+                )) = mappings.holding_mut(host_address)
+                {
+                    (*own_structured, *own_dynamic) = (structured, dynamic);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn events(&self) -> Vec<Event> {
+        let mappings = self.mappings.iter().flat_map(Ranges::values);
+        let mut all = Vec::from_iter(self.open.iter().flatten().flatten().chain(self.blocks.values()).chain(mappings));
+        all.sort_by_key(|(number, _)| *number);
+        all.into_iter().map(|(_, event)| *event).collect()
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Summary {
+    analyzer: Analyzer,
+    /// After the first.
+    parts: Vec<Part>,
+}
+
+#[derive(Default)]
+struct Summariser {
+    summary: Summary,
+    in_force: InForce,
+    events: u64,
+    part_events: u64,
+    next_part: u64,
+}
+
+impl Summariser {
+    fn new(part_events: u64) -> Summariser {
+        Summariser { part_events, next_part: part_events, ..Summariser::default() }
+    }
+
+    fn add(&mut self, event: &Event, catalog: &Catalog) {
+        if self.events == self.next_part {
+            let inherited = self.in_force.events();
+            self.next_part += self.part_events.max(inherited.len() as u64 * LEAST_OWN_SHARE);
+            self.summary.parts.push(Part { first_event: self.events, inherited });
+        }
+        self.summary.analyzer.add(event, catalog);
+        self.in_force.add(self.events, event, catalog.device_of(event.queue));
+        self.events += 1;
+    }
+}
+
+/// Compresses the trace at `path` in place, and summarises it if it has more than `part_events`. `amend` gets the
+/// ending that the program wrote, if it wrote one, and the time of its last event.
+pub fn pack(path: &Path, part_events: u64, amend: impl FnOnce(Option<Ending>, u64) -> Ending) -> Result<(), Error> {
+    let (mut reader, mut summariser) = (Reader::open(path)?, Summariser::new(part_events));
+    let mut writer = Writer::packed(path, &reader.catalog().run)?;
+    let (mut ending, mut last_ns) = (None, 0);
+    while let Some(record) = reader.next_record() {
+        if let Record::Event(event) = &record {
+            last_ns = last_ns.max(event.host.end).max(event.kind.device_span().map_or(0, |span| span.end));
+            summariser.add(event, reader.catalog());
+        }
+        match record {
+            Record::Ending(written) => ending = Some(written),
+            other => writer.copy(&other)?,
+        }
+    }
+    writer.ending(&amend(ending, last_ns))?;
+    match summariser.summary.parts.is_empty() {
+        true => writer.close(),
+        false => {
+            writer.close_indexed(&postcard::to_stdvec(&(AUTHOR, summariser.summary)).expect("all lengths are known"))
+        }
+    }
+}
+
+/// A trace with an index, whose events stay in the file.
+pub struct LongTrace {
+    pub reader: Reader,
+    pub report: Report,
+    pub parts: Vec<Part>,
+}
+
+impl LongTrace {
+    pub fn open(path: &Path) -> Option<LongTrace> {
+        let (mut reader, stored) = Reader::indexed(path)?;
+        let own = postcard::take_from_bytes::<u64>(&stored).ok().filter(|(author, _)| *author == AUTHOR);
+        let summary = own.and_then(|(_, rest)| postcard::from_bytes(rest).ok()).unwrap_or_else(|| {
+            let mut summariser = Summariser::new(PART_EVENTS);
+            while let Some(event) = reader.next() {
+                summariser.add(&event, reader.catalog());
+            }
+            summariser.summary
+        });
+        let report = summary.analyzer.report(reader.catalog()).named_after(path);
+        Some(LongTrace { reader, report, parts: [Part::default()].into_iter().chain(summary.parts).collect() })
+    }
+}
