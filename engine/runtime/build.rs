@@ -5,6 +5,6 @@ fn main() {
     let path = std::path::Path::new(&folder).join("library_entries.rs");
     std::fs::write(path, accscope_libraries::entry_points()).expect("OUT_DIR is writable");
     // `dlclose` of a user's library must not end the trace, and our own calls must not reach libgomp's functions.
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-Bsymbolic-functions");
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete,-Bsymbolic");
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
+pub const LARGEST_SCALAR: u64 = 16;
 pub const PAGE: u64 = 4096;
 pub const WORDS: usize = 64;
 

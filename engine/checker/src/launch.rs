@@ -2,7 +2,7 @@
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes};
-use crate::kernel::{Kind, LaunchWatch, Reach, Spot, Subject, Tally};
+use crate::kernel::{BlockAccess, Kind, LaunchWatch, Spot, Subject, Tally};
 use crate::naming::Statement;
 use crate::order::{Side, Use};
 use accscope_abi::root;
@@ -29,7 +29,8 @@ impl Checker {
 
     /// Takes in what [`Checker::watch`] saw.
     pub fn launched(&mut self, mut tally: Tally) {
-        let mut reach: Vec<(Reach, Bytes)> = tally.reach.iter().map(|(&reach, bytes)| (reach, bytes.clone())).collect();
+        let mut reach: Vec<(BlockAccess, Bytes)> =
+            tally.reach.iter().map(|(&reach, bytes)| (reach, bytes.clone())).collect();
         reach.sort_by_cached_key(|(reach, bytes)| {
             (reach.block, reach.kind, self.instructions.location(reach.place), bytes.start, bytes.end)
         });
@@ -67,7 +68,7 @@ impl Checker {
         self.note_heap_blocks(&tally);
     }
 
-    fn report_stale_attachments(&mut self, reach: &[(Reach, Bytes)]) {
+    fn report_stale_attachments(&mut self, reach: &[(BlockAccess, Bytes)]) {
         let is_used = |address| {
             let block = self.memory.nearest_block(address);
             block.is_some_and(|block| reach.binary_search_by_key(&block.address, |(it, _)| it.block).is_ok())
@@ -81,9 +82,9 @@ impl Checker {
         }
     }
 
-    fn queue_kernel_uses(&mut self, tally: &Tally, reach: &[(Reach, Bytes)], lingers: bool) {
+    fn queue_kernel_uses(&mut self, tally: &Tally, reach: &[(BlockAccess, Bytes)], lingers: bool) {
         for group in reach.chunk_by(|(a, _), (b, _)| (a.block, a.kind) == (b.block, b.kind)) {
-            let Reach { block, kind, place } = group[0].0;
+            let BlockAccess { block, kind, place } = group[0].0;
             let extent =
                 group.iter().fold(group[0].1.clone(), |all, (_, one)| all.start.min(one.start)..all.end.max(one.end));
             let bytes = match kind {

@@ -1,7 +1,7 @@
 //! What is known of device memory: its blocks, the host data that they stand for, and the state of each byte.
 
 use crate::bytes::{ByteSet, Bytes, PAGE, Page, WORDS, overlap};
-use crate::kernel::Bitmaps;
+
 use crate::variable::Variable;
 use accscope_trace::{Location, NameId, Purpose, SiteId};
 use rustc_hash::FxHashMap;
@@ -63,7 +63,7 @@ pub struct Mapping {
     pub certain: Option<Vec<Bytes>>,
     pub last_transfer: Option<SiteId>,
     pub writer: Option<Writer>,
-    pub host_writes: crate::host::HostWrites,
+    pub host_writes: HostWrites,
     /// The last clause, since the device wrote, that would have copied it back but for the references that were left.
     pub idle_copyout: Option<(SiteId, u32)>,
     /// Of a scalar that the device has written: the host's bytes at that time. Host code that assigns a scalar by
@@ -244,4 +244,22 @@ impl Memory {
         }
         Page::from_bits(&bits, 0)
     }
+}
+
+pub enum Zeros {
+    Few(Box<[std::sync::atomic::AtomicU64]>),
+    Many(memmap2::MmapMut),
+}
+
+/// The memory of a block's footprint, made when a kernel first reaches the block.
+#[derive(Default)]
+pub struct Bitmaps(pub std::sync::OnceLock<Zeros>);
+
+/// Since the two copies of a mapping were last made equal.
+#[derive(Clone, Debug, Default)]
+pub struct HostWrites {
+    /// The first that was seen since the device last wrote.
+    pub line: Option<accscope_trace::Location>,
+    /// How many times the device has gone on to overwrite its own copy.
+    pub unused: u32,
 }

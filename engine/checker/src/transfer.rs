@@ -10,7 +10,7 @@ use crate::variable::Variable;
 use accscope_findings::Actor;
 use accscope_trace::{NameId, Purpose, QueueId};
 
-pub(crate) const LARGEST_SCALAR: u64 = 16;
+use crate::bytes::LARGEST_SCALAR;
 
 /// `count` runs of `bytes`, `pitch` apart: a vector or a matrix in a library call.
 #[derive(Clone, Copy, Debug)]

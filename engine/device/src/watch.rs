@@ -106,14 +106,14 @@ pub fn mix(checksum: u64, sum: u64) -> u64 {
 
 /// All of a checker's work for the steps of a sequential loop through one page, where a call would cost too much.
 #[derive(Clone, Copy)]
-pub struct Lease {
+pub struct InlineCheck {
     /// A bit for each byte of the page that the gang has written.
     written: *mut u64,
     reads_own: bool,
     checksum: u64,
 }
 
-impl Lease {
+impl InlineCheck {
     pub const PAGE: u64 = 4096;
     pub const MOST_STEPS: u32 = 4096;
     // Where its fields lie, for machine code that does as its methods do.
@@ -122,7 +122,7 @@ impl Lease {
     pub const CHECKSUM: usize = std::mem::offset_of!(Self, checksum);
 
     /// # Safety
-    /// `written` has a bit for each byte of a page, and no other thread uses it, for as long as the lease is used.
+    /// `written` has a bit for each byte of a page, and no other thread uses it, for as long as the inline check is used.
     pub unsafe fn new(written: *mut u64, reads_own: bool, checksum: u64) -> Self {
         Self { written, reads_own, checksum }
     }
@@ -165,7 +165,7 @@ pub trait Watch: Sync {
 pub trait Observer {
     /// `shared` is where offset 0 of [`Space::Shared`] lies in host memory, until the gang ends.
     fn begin_gang(&mut self, gang: u32, shared: *const u8, shared_bytes: u32);
-    /// Called before memory changes. Returns whether the leases that are out, and the bytes that
+    /// Called before memory changes. Returns whether the inline checks that are out, and the bytes that
     /// `read_constant` has returned, still hold.
     fn access(&mut self, access: &Access) -> bool;
     /// Offers loads from a global block that nothing writes during the launch, by the bytes from their least to their
@@ -177,10 +177,10 @@ pub trait Observer {
     fn read_unoffered(&mut self, instruction: InstructionId, bytes: Range<u64>);
 
     /// The instruction's last access was by lanes without gaps, all at `address`, and `step` bytes from the one
-    /// before. With a lease, the same lanes may go on by such steps, as far as the page goes, without being shown.
-    fn lend(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease>;
-    /// Ends a lease. That comes before the instruction's next `access`, and before any call below but `frame`.
-    fn take_back(&mut self, instruction: InstructionId, lease: &Lease, steps: u32);
+    /// before. With an inline check, the same lanes may go on by such steps, as far as the page goes, without being shown.
+    fn start_inline_check(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<InlineCheck>;
+    /// Ends an inline check. That comes before the instruction's next `access`, and before any call below but `frame`.
+    fn finish_inline_check(&mut self, instruction: InstructionId, inline_check: &InlineCheck, steps: u32);
     /// The gang pauses, and others may begin.
     fn set_aside(&mut self);
     /// Goes back to the gang that has been aside the longest.

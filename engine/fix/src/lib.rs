@@ -1,6 +1,6 @@
 //! Turns findings into edits of the user's source, and proves them by experiment.
 //!
-//! [`candidates`] proposes edits from a finding and the shape of the source. They are guesses: [`mend`] has each one
+//! [`candidates`] proposes edits from a finding and the shape of the source. They are guesses: [`find_patch`] has each one
 //! built and run, and keeps it only if the finding is gone, no error is new, and the output is right. Nothing here
 //! builds a program or touches a file.
 
@@ -13,7 +13,7 @@ mod source;
 pub use candidates::candidates;
 pub use edit::{Change, Edit, Files};
 pub use output::Output;
-pub use search::{Bench, Mended, Repair, Trial, mend};
+pub use search::{Bench, Patched, Repair, Trial, find_patch};
 
 use accscope_analysis::Report;
 use accscope_trace::Finding;

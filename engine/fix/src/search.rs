@@ -6,6 +6,7 @@
 use crate::{Change, Files, Output, candidates};
 use accscope_analysis::Report;
 use accscope_trace::{Finding, FindingKind, Severity};
+use std::time::{Duration, Instant};
 
 const LONGEST_CHAIN: usize = 12;
 /// How many unproven edits of one finding are followed further, and how many of the errors that each leaves.
@@ -14,6 +15,8 @@ const MOST_TRIALS_FOR_A_FINDING: usize = 120;
 /// About what a few directives cost, however little they move.
 const NEGLIGIBLE_NS: u64 = 40_000;
 
+/// Where trials are slow, the search for a cheaper edit than one that helps ends after this long.
+const LONGEST_COMPARISON: Duration = Duration::from_secs(60);
 const LEAST_SAVING_PERCENT: u64 = 2;
 
 /// One run of the program with OpenACC.
@@ -38,7 +41,7 @@ pub struct Repair {
 }
 
 #[derive(Clone)]
-pub struct Mended {
+pub struct Patched {
     pub files: Files,
     pub trial: Trial,
     pub repairs: Vec<Repair>,
@@ -62,7 +65,7 @@ fn holds(findings: &[Finding], wanted: &Finding) -> bool {
     findings.iter().any(|it| it.identity() == wanted.identity())
 }
 
-impl Mended {
+impl Patched {
     pub fn errors(&self) -> impl Iterator<Item = &Finding> {
         self.trial.report.findings.iter().filter(is_error)
     }
@@ -72,7 +75,7 @@ impl Mended {
     }
 
     /// `None` if the finding is still there.
-    fn after(&self, finding: &Finding, change: Change, files: Files, trial: Trial) -> Option<Mended> {
+    fn after(&self, finding: &Finding, change: Change, files: Files, trial: Trial) -> Option<Patched> {
         let moved = |it: &Finding| Finding { location: change.moved(&self.files, &it.location), ..it.clone() };
         let [known_errors, tried] = [&self.known_errors, &self.tried].map(|all| all.iter().map(moved).collect());
         // A run that stops earlier has merely not come so far.
@@ -80,7 +83,7 @@ impl Mended {
             !holds(&trial.report.findings, &moved(finding)) && (trial.report.complete || !self.trial.report.complete);
         let repairs =
             [&self.repairs[..], &[Repair { finding: finding.clone(), summary: change.summary.clone() }]].concat();
-        is_gone.then_some(Mended { files, trial, repairs, known_errors, tried })
+        is_gone.then_some(Patched { files, trial, repairs, known_errors, tried })
     }
 }
 
@@ -94,7 +97,7 @@ struct Search<'a, B> {
 }
 
 impl<B: Bench> Search<'_, B> {
-    fn is_proven(&self, state: &Mended) -> bool {
+    fn is_proven(&self, state: &Patched) -> bool {
         let Trial { report, output } = &state.trial;
         report.complete
             && report.active_ns < self.longest_ns
@@ -102,17 +105,23 @@ impl<B: Bench> Search<'_, B> {
             && state.errors().all(|error| holds(&state.known_errors, error))
     }
 
-    fn repair(&mut self, from: &Mended, finding: &Finding, depth: usize) -> Result<Option<Mended>, B::Error> {
+    fn repair(&mut self, from: &Patched, finding: &Finding, depth: usize) -> Result<Option<Patched>, B::Error> {
         let mut states = Vec::new();
+        let (start, mut has_progress) = (Instant::now(), false);
         for change in candidates(&from.files, &from.trial.report, finding).into_iter().take(self.trials_left) {
+            if has_progress && start.elapsed() > LONGEST_COMPARISON {
+                break;
+            }
             self.trials_left -= 1;
             let files = change.applied_to(&from.files);
             states.extend(self.bench.run(&files)?.and_then(|trial| from.after(finding, change, files, trial)));
+            has_progress |=
+                states.last().is_some_and(|it| self.is_proven(it) || it.errors().count() < from.errors().count());
         }
         // Of edits that cost nearly the same, the likeliest is kept.
-        let least = states.iter().filter(|it| self.is_proven(it)).map(Mended::cost).min();
+        let least = states.iter().filter(|it| self.is_proven(it)).map(Patched::cost).min();
         if let Some((errors, ns)) = least {
-            let is_best = |it: &Mended| self.is_proven(it) && it.cost() <= (errors, ns + NEGLIGIBLE_NS.max(ns / 100));
+            let is_best = |it: &Patched| self.is_proven(it) && it.cost() <= (errors, ns + NEGLIGIBLE_NS.max(ns / 100));
             return Ok(states.into_iter().find(is_best));
         }
         states.sort_by_key(|it| (!it.trial.report.complete, it.errors().count()));
@@ -136,13 +145,13 @@ impl<B: Bench> Search<'_, B> {
 }
 
 /// `reference`: the output of the program without OpenACC. With none, only its speed can be mended.
-pub fn mend<B: Bench>(
+pub fn find_patch<B: Bench>(
     bench: &mut B,
     files: Files,
     trial: Trial,
     reference: Option<Output>,
-) -> Result<Mended, B::Error> {
-    let mut state = Mended { files, trial, repairs: Vec::new(), known_errors: Vec::new(), tried: Vec::new() };
+) -> Result<Patched, B::Error> {
+    let mut state = Patched { files, trial, repairs: Vec::new(), known_errors: Vec::new(), tried: Vec::new() };
     while let Some(finding) = state.trial.report.findings.iter().find(|it| !holds(&state.tried, it)).cloned() {
         state.tried.push(finding.clone());
         state.known_errors = state.errors().cloned().collect();

@@ -1,12 +1,14 @@
 //! Copies to and from device memory. A large one is mostly page faults, which several threads take side by side.
 
-/// A thread is worth starting for this much.
+use crate::pool::Pool;
+
+/// A thread is worth waking for this much.
 const PART: usize = 2 << 20;
 
 /// # Safety
 /// As for [`std::ptr::copy`].
-pub unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, threads: usize) {
-    let parts = (bytes / PART).min(threads);
+pub unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, pool: &mut Pool) {
+    let parts = (bytes / PART).min(pool.threads());
     if parts < 2 || from.addr().abs_diff(to.addr()) < bytes {
         // SAFETY: the caller's conditions.
         return unsafe { from.copy_to(to, bytes) };
@@ -20,10 +22,9 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, threads: usize) {
         std::sync::Mutex::new(to.chunks_mut(PART).zip(from[head..].chunks(PART)).chain([(head_to, &from[..head])]));
     let next = || crate::launch::lock(&pieces).next();
     let work = || std::iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
-    std::thread::scope(|scope| {
-        // A thread that cannot start leaves its share to the others.
-        (1..parts).for_each(|_| _ = std::thread::Builder::new().spawn_scoped(scope, work));
-        work();
+    pool.share(parts - 1, &|_| work(), |_, share| {
+        share();
+        work()
     });
 }
 
@@ -32,6 +33,6 @@ fn every_byte_arrives() {
     let from: Vec<u32> = (0..(PART as u32 + 77)).collect();
     let mut to = vec![0; from.len() + 2];
     // SAFETY: both have room.
-    unsafe { copy(from.as_ptr().cast(), to[1..].as_mut_ptr().cast(), size_of_val(&*from), 3) };
+    unsafe { copy(from.as_ptr().cast(), to[1..].as_mut_ptr().cast(), size_of_val(&*from), &mut Pool::new(3)) };
     assert!(to[1..=from.len()] == from && (to[0], to[from.len() + 1]) == (0, 0));
 }

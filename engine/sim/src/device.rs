@@ -232,7 +232,7 @@ impl Device for SimDevice {
         _: Route,
     ) -> Result<Option<Ticket>> {
         // SAFETY: `range` checks the device side, and the caller answers for the host's.
-        unsafe { copy(from, self.range(to, bytes, true)?, bytes as usize, self.pool.threads()) };
+        unsafe { copy(from, self.range(to, bytes, true)?, bytes as usize, &mut self.pool) };
         Ok(None)
     }
 
@@ -245,7 +245,7 @@ impl Device for SimDevice {
         _: Route,
     ) -> Result<Option<Ticket>> {
         // SAFETY: as in `upload`.
-        unsafe { copy(self.range(from, bytes, false)?, to, bytes as usize, self.pool.threads()) };
+        unsafe { copy(self.range(from, bytes, false)?, to, bytes as usize, &mut self.pool) };
         Ok(None)
     }
 

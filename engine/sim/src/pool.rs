@@ -28,7 +28,7 @@ fn receive<T>(from: &Receiver<T>) -> Option<T> {
 }
 
 struct Job {
-    launch: &'static Running<'static>,
+    task: &'static (dyn Fn(&mut Runner) + Sync),
     runner: Box<Runner>,
 }
 
@@ -66,32 +66,53 @@ impl Pool {
         [&mut self.own].into_iter().chain(self.others.iter_mut().map(|runner| &mut **runner))
     }
 
-    pub fn run(&mut self, launch: &Running) {
-        let Self { threads, started, brief, own, others, jobs, done } = self;
-        let patience = if brief.contains(&launch.kernel.number) { WORTH_SHARING } else { Duration::ZERO };
+    /// Runs `own` here. Once that calls its argument, up to `helpers` other threads run `task` beside it.
+    pub fn share(
+        &mut self,
+        helpers: usize,
+        task: &(dyn Fn(&mut Runner) + Sync),
+        own: impl FnOnce(&mut Runner, &mut dyn FnMut()),
+    ) {
+        let Self { threads, started, own: runner, others, jobs, done, .. } = self;
         let mut shared = *threads == 1;
         let mut share = || {
-            if shared || launch.started.elapsed() < patience || !launch.has_gangs_left() {
+            if std::mem::replace(&mut shared, true) {
                 return;
             }
-            shared = true;
             if !std::mem::replace(started, true) {
                 (1..*threads).for_each(|_| spawn(jobs.1.clone(), done.0.clone()));
             }
             // SAFETY: this function takes every job back before it returns, and aborts rather than unwind.
-            let launch = unsafe { std::mem::transmute::<&Running, &'static Running<'static>>(launch) };
-            for runner in others.drain(others.len().saturating_sub(launch.schedule.gangs as usize - 1)..) {
-                jobs.0.send(Job { launch, runner }).expect("the pool holds a receiver");
+            let task = unsafe {
+                std::mem::transmute::<&(dyn Fn(&mut Runner) + Sync), &'static (dyn Fn(&mut Runner) + Sync)>(task)
+            };
+            for runner in others.drain(others.len().saturating_sub(helpers)..) {
+                jobs.0.send(Job { task, runner }).expect("the pool holds a receiver");
             }
         };
-        if launch.schedule.gangs > 1 {
-            share();
-        }
-        abort_on_panic(|| own.run(launch, &mut share));
+        abort_on_panic(|| own(runner, &mut share));
         others.extend(jobs.1.try_iter().map(|job| job.runner));
         while others.len() + 1 < *threads {
             others.push(receive(&done.1).expect("the pool holds a sender"));
         }
+    }
+
+    pub fn run(&mut self, launch: &Running) {
+        let patience = if self.brief.contains(&launch.kernel.number) { WORTH_SHARING } else { Duration::ZERO };
+        let (helpers, mut shared) = (launch.schedule.gangs as usize - 1, self.threads == 1);
+        self.share(helpers, &|runner| runner.run(launch, &mut || ()), |own, share| {
+            let mut share_if_long = || {
+                if !shared && launch.started.elapsed() >= patience && launch.has_gangs_left() {
+                    shared = true;
+                    share();
+                }
+            };
+            if helpers > 0 {
+                share_if_long();
+            }
+            own.run(launch, &mut share_if_long)
+        });
+        let brief = &mut self.brief;
         // Sharing takes time too, which must not make a brief kernel seem long for good.
         if launch.started.elapsed() < 8 * WORTH_SHARING {
             brief.insert(launch.kernel.number);
@@ -110,8 +131,8 @@ fn abort_on_panic(work: impl FnOnce()) {
 /// If the thread cannot start, its jobs are never taken and the caller does the work.
 fn spawn(jobs: Receiver<Job>, done: Sender<Box<Runner>>) {
     let _ = std::thread::Builder::new().name("accscope-sim".into()).spawn(move || {
-        while let Some(Job { launch, mut runner }) = receive(&jobs) {
-            abort_on_panic(|| runner.run(launch, &mut || ()));
+        while let Some(Job { task, mut runner }) = receive(&jobs) {
+            abort_on_panic(|| task(&mut runner));
             let _ = done.send(runner);
         }
     });

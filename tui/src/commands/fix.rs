@@ -4,7 +4,7 @@ use crate::run_options::RunOptions;
 use crate::trials::{Trials, bytes_of, text_of};
 use crate::{progress, running, strategies, streams};
 use accscope_analysis::Report;
-use accscope_fix::{Files, Mended};
+use accscope_fix::{Files, Patched};
 use accscope_settings::DeviceChoice;
 use accscope_trace::{Finding, Severity, units};
 use anyhow::{Context, bail, ensure};
@@ -65,21 +65,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             bail!("there is no reference to prove a patch against: {cause}");
         }
     }
-    let is_wrong = |mended: &Mended| reference.as_ref().is_ok_and(|it| !it.agrees_with(&mended.trial.output));
-    let mended = accscope_fix::mend(&mut trials, files.clone(), before.clone(), reference.clone().ok())?;
+    let is_wrong = |patched: &Patched| reference.as_ref().is_ok_and(|it| !it.agrees_with(&patched.trial.output));
+    let patched = accscope_fix::find_patch(&mut trials, files.clone(), before.clone(), reference.clone().ok())?;
     ensure!(
-        mended.repairs.is_empty() || trials.repeats(&mended.files, &mended.trial.output)?,
+        patched.repairs.is_empty() || trials.repeats(&patched.files, &patched.trial.output)?,
         "the patched program's output varies from run to run, so nothing is proven"
     );
 
-    let changed = Vec::from_iter(mended.files.iter().filter(|(name, text)| files[*name] != **text));
+    let changed = Vec::from_iter(patched.files.iter().filter(|(name, text)| files[*name] != **text));
     for (name, text) in &changed {
         let name_in_diff = text_of(name.trim_start_matches('/').as_bytes());
         let diff = similar::TextDiff::from_lines(&files[*name], *text);
         let diff = diff.unified_diff().header(&format!("a/{name_in_diff}"), &format!("b/{name_in_diff}")).to_string();
         streams::print(bytes_of(&diff))?;
     }
-    streams::tell(&summary(&before.report, &mended, is_wrong(&mended), trials.ignores_printing));
+    streams::tell(&summary(&before.report, &patched, is_wrong(&patched), trials.ignores_printing));
     if args.write && !changed.is_empty() {
         write(&files, &changed)?;
         streams::tell_line(format!(
@@ -89,7 +89,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     } else if !changed.is_empty() {
         streams::tell_line("To apply it, add --write.");
     }
-    Ok(ExitCode::from(u8::from(mended.errors().next().is_some())))
+    Ok(ExitCode::from(u8::from(patched.errors().next().is_some())))
 }
 
 fn title(finding: &Finding) -> String {
@@ -97,12 +97,12 @@ fn title(finding: &Finding) -> String {
     format!("{}{variable} at {}", finding.kind.name(), finding.location)
 }
 
-fn summary(before: &Report, mended: &Mended, is_wrong: bool, ignores_printing: bool) -> String {
-    let (after, mut lines) = (&mended.trial.report, Vec::new());
-    lines.extend(mended.repairs.iter().map(|it| ("fixed", format!("{}: {}", title(&it.finding), it.summary))));
+fn summary(before: &Report, patched: &Patched, is_wrong: bool, ignores_printing: bool) -> String {
+    let (after, mut lines) = (&patched.trial.report, Vec::new());
+    lines.extend(patched.repairs.iter().map(|it| ("fixed", format!("{}: {}", title(&it.finding), it.summary))));
     let left = after.findings.iter().filter(|it| it.severity() > Severity::Note);
     lines.extend(left.map(|it| ("not fixed", format!("{}: no edit could be proven; {}", title(it), it.help))));
-    if !mended.repairs.is_empty() {
+    if !patched.repairs.is_empty() {
         let stopped = if before.complete { "" } else { " (until it stopped)" };
         let [old, new] =
             [before, after].map(|it| (units::nanoseconds(it.active_ns), units::bytes(it.totals.moved_bytes())));
@@ -116,7 +116,7 @@ fn summary(before: &Report, mended: &Mended, is_wrong: bool, ignores_printing: b
     if is_wrong {
         lines.push(("output", "it differs from that of the program without OpenACC".into()));
     }
-    let heading = match (mended.repairs.is_empty(), lines.is_empty()) {
+    let heading = match (patched.repairs.is_empty(), lines.is_empty()) {
         (true, true) => "nothing to fix",
         (true, false) => "no patch",
         _ => "a proven patch",

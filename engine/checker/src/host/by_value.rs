@@ -3,8 +3,8 @@
 use crate::Checker;
 use crate::bytes::Bytes;
 
+use crate::bytes::LARGEST_SCALAR;
 use crate::host::Mark;
-use crate::transfer::LARGEST_SCALAR;
 use accscope_abi::Action;
 use accscope_findings::BadRead;
 

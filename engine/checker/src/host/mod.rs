@@ -15,7 +15,6 @@ mod writes;
 pub use lines::HostStack;
 pub(crate) use lines::{Lines, has_foreign_libraries, is_virtual_table};
 pub(crate) use marks::{Mark, Marks, Origin};
-pub(crate) use writes::HostWrites;
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, PAGE, by_page, overlap};

@@ -4,20 +4,11 @@ use super::{HostStack, Mark};
 use crate::Checker;
 use crate::bytes::Bytes;
 use accscope_findings::UnusedHostWrite;
-use accscope_trace::{Finding, Location};
+use accscope_trace::Finding;
 
 /// Fewer may be phases of the program, and smaller arrays cost nothing to write.
 const HABITUAL_WRITES: u32 = 4;
 const SMALLEST_ARRAY: u64 = 1024;
-
-/// Since the two copies of a mapping were last made equal.
-#[derive(Clone, Debug, Default)]
-pub struct HostWrites {
-    /// The first that was seen since the device last wrote.
-    pub line: Option<Location>,
-    /// How many times the device has gone on to overwrite its own copy.
-    unused: u32,
-}
 
 impl Checker {
     /// `is_certain`: compiled-in checks have seen it. They see only writes to bytes that the device has changed.

@@ -6,9 +6,10 @@
 use super::page_bitmaps::Bitmap;
 use super::touched::Plane;
 use crate::bytes::{Bytes, PAGE, Page, WORDS};
-use memmap2::{Advice, MmapMut, MmapOptions};
+use crate::memory::{Bitmaps, Zeros};
+use memmap2::{Advice, MmapOptions};
 use std::ops::Range;
-use std::sync::OnceLock;
+
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -50,15 +51,6 @@ impl State {
 /// The planes of [`Plane::SHARED`], and then reads by gangs that wrote nothing to the block.
 const FOREIGN: usize = 3;
 const LINE_WORDS: usize = 8;
-
-enum Zeros {
-    Few(Box<[AtomicU64]>),
-    Many(MmapMut),
-}
-
-/// The memory of a block's [`Footprint`], made when a kernel first reaches the block.
-#[derive(Default)]
-pub struct Bitmaps(OnceLock<Zeros>);
 
 impl Bitmaps {
     pub fn footprint(&self, block: &Bytes) -> Footprint<'_> {

@@ -5,7 +5,7 @@ use super::footprint::{Footprint, Meeting};
 use super::phase::{Apart, Conflict, Contents, PhaseChecker, is_one_party};
 use super::private::PrivateMemory;
 use super::run::{Kind, Log, Run, span};
-use super::tally::{Parties, Reach, Rival, Spot, Subject, Tally};
+use super::tally::{BlockAccess, Parties, Rival, Spot, Subject, Tally};
 use super::touched::{Plane, Touched};
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Mapping;
@@ -115,7 +115,7 @@ pub struct Gang<'a> {
     checker: PhaseChecker,
     pub writes: Log,
     /// By instruction, on their way to the tally.
-    reaches: Vec<Option<(Reach, Bytes)>>,
+    reaches: Vec<Option<(BlockAccess, Bytes)>>,
     pub tally: Tally,
 }
 
@@ -313,7 +313,8 @@ impl<'a> Gang<'a> {
             if target.class != Class::Data || run.reads_own {
                 continue;
             }
-            let (reach, hull) = (Reach { block: target.bytes.start, kind: run.kind, place: run.place }, log.hull(run));
+            let (reach, hull) =
+                (BlockAccess { block: target.bytes.start, kind: run.kind, place: run.place }, log.hull(run));
             match &mut self.reaches[run.place.0 as usize % RECENT_REACHES] {
                 Some((known, bytes)) if *known == reach => *bytes = span(bytes, &hull),
                 recent => {

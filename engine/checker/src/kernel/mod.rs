@@ -20,9 +20,8 @@ mod run;
 mod tally;
 mod touched;
 
-pub use footprint::Bitmaps;
 pub use run::{Kind, for_each_piece};
-pub use tally::{Parties, Reach, Rival, Spot, Subject, Tally};
+pub use tally::{BlockAccess, Parties, Rival, Spot, Subject, Tally};
 
 use crate::Checker;
 use crate::bytes::ByteSet;

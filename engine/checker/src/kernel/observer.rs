@@ -12,10 +12,10 @@ use super::page_bitmaps::guess_for;
 use super::phase::Apart;
 use super::private::PrivateMemory;
 use super::run::Kind;
-use super::tally::{Reach, Spot, Subject};
+use super::tally::{BlockAccess, Spot, Subject};
 use super::{Instruction, LaunchWatch, lock};
 use crate::bytes::{ByteSet, Bytes, PAGE};
-use accscope_device::watch::{Access, Code, InstructionId, Lanes, Lease, Observer, Operation, Space};
+use accscope_device::watch::{Access, Code, InlineCheck, InstructionId, Lanes, Observer, Operation, Space};
 use accscope_trace::Purpose;
 use constant::Reader;
 use rustc_hash::FxHashMap;
@@ -61,9 +61,9 @@ pub struct GangObserver<'a> {
     carries_unset: bool,
     /// The pages that are being opened are of a block that the launch cannot write.
     reads_constant: bool,
-    leases: usize,
+    inline_checks: usize,
     /// Unset bytes have reached a slot or a target that had none.
-    recalls_leases: bool,
+    ends_inline_checks: bool,
     gang: Gang<'a>,
     /// With what each slot carried.
     aside: VecDeque<(Record, Vec<Vec<u128>>)>,
@@ -109,8 +109,8 @@ impl<'a> GangObserver<'a> {
             host_newer: ByteSet::default(),
             carries_unset: false,
             reads_constant: false,
-            leases: 0,
-            recalls_leases: false,
+            inline_checks: 0,
+            ends_inline_checks: false,
             gang,
             aside: VecDeque::new(),
             spare_records: Vec::new(),
@@ -206,11 +206,11 @@ impl<'a> GangObserver<'a> {
         })
     }
 
-    /// Returns whether leases still hold.
+    /// Returns whether inline checks still hold.
     #[inline(never)]
     fn any_access(&mut self, slot: usize, access: &Access) -> bool {
         let is_full = self.gang.is_full();
-        if is_full && self.leases == 0 {
+        if is_full && self.inline_checks == 0 {
             self.gang.barrier();
         }
         match access.space {
@@ -220,7 +220,7 @@ impl<'a> GangObserver<'a> {
             }
             Space::Local => self.private_access(slot, access, STACK, 0, 0, Subject::Unnamed),
         }
-        !(std::mem::take(&mut self.recalls_leases) || is_full)
+        !(std::mem::take(&mut self.ends_inline_checks) || is_full)
     }
 
     #[inline]
@@ -363,16 +363,16 @@ impl Observer for GangObserver<'_> {
         let slot = self.known_slot(instruction).expect("one of its loads was taken");
         let target = self.target_at(slot, bytes.start);
         let block = self.gang.targets[target].bytes.start;
-        self.gang.tally.extend_reach(Reach { block, kind: Kind::Read, place: instruction }, bytes);
+        self.gang.tally.extend_reach(BlockAccess { block, kind: Kind::Read, place: instruction }, bytes);
     }
 
-    fn lend(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease> {
-        self.lease_for(instruction, address, step).inspect(|_| self.leases += 1)
+    fn start_inline_check(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<InlineCheck> {
+        self.inline_check_for(instruction, address, step).inspect(|_| self.inline_checks += 1)
     }
 
-    fn take_back(&mut self, instruction: InstructionId, lease: &Lease, steps: u32) {
-        self.extend_run(instruction, lease, steps);
-        self.leases -= 1;
+    fn finish_inline_check(&mut self, instruction: InstructionId, inline_check: &InlineCheck, steps: u32) {
+        self.extend_run(instruction, inline_check, steps);
+        self.inline_checks -= 1;
     }
 
     fn set_aside(&mut self) {

@@ -12,7 +12,7 @@ const RECENT: usize = 256;
 pub struct Bitmap {
     /// The words that may have bits.
     used: Range<usize>,
-    /// It stays in place, because the simulator may hold a lease on it.
+    /// It stays in place, because the simulator may hold an inline check on it.
     bits: Vec<u64>,
 }
 
@@ -117,7 +117,7 @@ impl PageBitmaps {
     }
 
     /// A page's bits, which stay where they are until `clear`.
-    pub fn lend(&mut self, plane: Plane, target: usize, page: u64) -> *mut u64 {
+    pub fn start_inline_check(&mut self, plane: Plane, target: usize, page: u64) -> *mut u64 {
         self.bitmap(plane, target, page, &(0..WORDS)).bits.as_mut_ptr()
     }
 

@@ -6,9 +6,9 @@ use super::gang::Target;
 use super::tally::Sets;
 use super::touched::Plane;
 use super::{LaunchWatch, lock};
+use crate::bytes::LARGEST_SCALAR;
 use crate::bytes::{ByteSet, PAGE, Page};
 use crate::memory::Mapping;
-use crate::transfer::LARGEST_SCALAR;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 

@@ -39,7 +39,7 @@ pub struct Spot {
 
 /// How far one instruction reached in one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Reach {
+pub struct BlockAccess {
     pub block: u64,
     pub kind: Kind,
     pub place: InstructionId,
@@ -76,7 +76,7 @@ pub struct Tally {
     pub footprint: Sets,
     /// The first writes of each gang, to tell whether two gangs wrote the same values.
     pub writes: Vec<Log>,
-    pub reach: FxHashMap<Reach, Bytes>,
+    pub reach: FxHashMap<BlockAccess, Bytes>,
     pub written_by_helpers: ByteSet,
     pub copied_unset: ByteSet,
     /// For each block that was given unset bytes, where they were read.
@@ -97,7 +97,7 @@ impl Tally {
         *known = found.min(*known);
     }
 
-    pub fn extend_reach(&mut self, reach: Reach, bytes: Bytes) {
+    pub fn extend_reach(&mut self, reach: BlockAccess, bytes: Bytes) {
         let known = self.reach.entry(reach).or_insert(bytes.clone());
         *known = span(known, &bytes);
     }
@@ -123,7 +123,7 @@ impl Tally {
     }
 
     /// Takes out of the racy bytes those that hold what they held, and that no known store has made anything else.
-    fn excuse_idle_stores(&mut self, memory: &Memory, reach: &[(Reach, Bytes)]) {
+    fn drop_idle_stores(&mut self, memory: &Memory, reach: &[(BlockAccess, Bytes)]) {
         let (racy, mut idle) = (&mut self.footprint.racy, ByteSet::default());
         racy.for_each_run(|run| {
             let unchanged = run.filter(|&at| self.pages_before.holds(at, memory.contents(at..at + 1)));
@@ -141,9 +141,9 @@ impl Tally {
     }
 
     /// Turns the bytes on which gangs met into defects. `reach` is this tally's, sorted.
-    pub fn find_races_between_gangs(&mut self, memory: &Memory, reach: &[(Reach, Bytes)]) {
+    pub fn find_races_between_gangs(&mut self, memory: &Memory, reach: &[(BlockAccess, Bytes)]) {
         if !self.footprint.racy.is_empty() && !self.pages_before.is_empty() {
-            self.excuse_idle_stores(memory, reach);
+            self.drop_idle_stores(memory, reach);
         }
         let mut races: BTreeMap<u64, (u64, Option<InstructionId>)> = BTreeMap::new();
         self.footprint.racy.for_each_run(|run| {

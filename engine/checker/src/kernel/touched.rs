@@ -92,9 +92,9 @@ impl Touched {
     }
 
     /// A page's bits, which stay where they are until `clear`.
-    pub fn lend(&mut self, plane: Plane, target: usize, page: u64) -> *mut u64 {
+    pub fn start_inline_check(&mut self, plane: Plane, target: usize, page: u64) -> *mut u64 {
         self.move_to_bitmaps(target);
-        self.bitmaps.lend(plane, target, page)
+        self.bitmaps.start_inline_check(plane, target, page)
     }
 
     #[inline(always)]

@@ -58,7 +58,23 @@ impl<'a> Case<'a> {
         self.run_on_device();
     }
 
+    /// Host code hands its data to a library that works on the device's copy.
+    fn update_around_calls(&mut self) {
+        for place in self.passing_calls() {
+            let here = Location { file: place.source.path.into(), line: place.statement.first };
+            let Some(section) = self.sections(&here).into_iter().next() else { continue };
+            let words = ["device", "self"].map(|side| format!("update {side}({section})"));
+            let [before, after] = words.each_ref().map(|it| place.source.directive(it, place.line()));
+            self.propose(
+                format!("add `{}` and `{}` around the call", words[0], words[1]),
+                place.source.put_beside(place.statement, &before, &after),
+            );
+            self.insert(&place, "update device", &section, true);
+        }
+    }
+
     pub(super) fn send_up(&mut self) {
+        self.update_around_calls();
         let Some(region) = self.region.map(|it| it.site.location()) else { return };
         let sections = self.sections(&region);
         let is_set_here = |code: &str| {
@@ -87,6 +103,7 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn initialise(&mut self) {
+        self.update_around_calls();
         let mut directives = self.shown();
         directives.extend(self.directives_around(&self.finding.location));
         for at in directives {

@@ -69,6 +69,22 @@ impl<'a> Case<'a> {
         self.source(at).map(|source| self.places_from(source, at.line, &[])).unwrap_or_default()
     }
 
+    /// The calls on the finding's stack that pass its variable by that name, innermost first.
+    pub(super) fn passing_calls(&self) -> Vec<Place<'a>> {
+        let call = |frame: &accscope_trace::StackFrame| {
+            let source = self.source(&frame.location)?;
+            let statement =
+                source.around(frame.location.line).next().filter(|it| source.is_anchor(it) && it.pragma().is_none())?;
+            let passed = arguments(statement.code.split_once('(')?.1);
+            passed.iter().any(|it| it.eq_ignore_ascii_case(self.name())).then_some(Place {
+                source,
+                statement,
+                calls: Vec::new(),
+            })
+        };
+        self.finding.stack.iter().skip(1).filter_map(call).collect()
+    }
+
     fn places_from(&self, source: &'a Source<'a>, line: u32, calls: &[Vec<(&'a str, String)>]) -> Vec<Place<'a>> {
         let anchors = source.around(line).filter(|it| source.is_anchor(it));
         let mut places = Vec::from_iter(anchors.map(|statement| Place { source, statement, calls: calls.into() }));

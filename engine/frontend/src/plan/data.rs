@@ -3,7 +3,7 @@
 //! What is only read is `copyin`. Whether the rest is wholly overwritten, and how far a pointer's subscripts reach,
 //! depends on values that only the running program has, so the runtime gets the subscripts as a [`Footprint`].
 
-use super::subscripts::{Reach, Sweep, resolve};
+use super::subscripts::{ResolvedAccess, Sweep, resolve};
 use crate::directive::{ClauseKind, Kind, Spelling};
 use crate::ir::{self, Access, Class, Effects, Loop, Mode, Polynomial, Region, Step, VariableId, Variables};
 use accscope_abi::{Action, Factor, Footprint, Formula, Reference};
@@ -54,7 +54,7 @@ pub struct Usage<'a> {
     region: &'a Region,
     host: &'a dyn Host,
     /// A limit that is no polynomial is a variable here, numbered after the region's own.
-    reaches: Vec<Reach<'a>>,
+    reaches: Vec<ResolvedAccess<'a>>,
     limits: Vec<(String, &'a Loop)>,
     /// Accesses through pointers that have no operand, so that the runtime cannot see what they overlap.
     strays: Vec<&'a Access>,
@@ -109,7 +109,7 @@ impl<'a> Usage<'a> {
         usage
     }
 
-    fn of(&self, id: VariableId) -> impl Iterator<Item = &Reach<'a>> {
+    fn of(&self, id: VariableId) -> impl Iterator<Item = &ResolvedAccess<'a>> {
         self.reaches.iter().filter(move |reach| reach.access.variable == id)
     }
 
@@ -136,7 +136,7 @@ impl<'a> Usage<'a> {
     /// The access with these of its subscripts. `values` gathers the variables that the formulas refer to.
     fn reference(
         &self,
-        reach: &Reach,
+        reach: &ResolvedAccess,
         subscripts: impl Iterator<Item = usize>,
         values: &mut Vec<VariableId>,
     ) -> Option<Reference> {
@@ -175,8 +175,8 @@ impl<'a> Usage<'a> {
     }
 
     /// The certain writes of whole elements that come before any read of an old value.
-    fn overwriting(&self, subject: &Subject) -> Vec<&Reach<'a>> {
-        let (region, mut writes) = (self.region, Vec::<&Reach>::new());
+    fn overwriting(&self, subject: &Subject) -> Vec<&ResolvedAccess<'a>> {
+        let (region, mut writes) = (self.region, Vec::<&ResolvedAccess>::new());
         let directives = ir::loops(&region.body).into_iter().filter_map(|it| it.directive.as_ref());
         let clauses = directives.chain([&region.directive]).flat_map(|it| &it.clauses);
         let mut copies = clauses
@@ -190,10 +190,11 @@ impl<'a> Usage<'a> {
         {
             return writes;
         }
-        let loops = |reach: &Reach| Vec::from_iter(reach.sweeps.iter().map(|sweep| sweep.id));
+        let loops = |reach: &ResolvedAccess| Vec::from_iter(reach.sweeps.iter().map(|sweep| sweep.id));
         for reach in self.of(subject.id) {
-            let is_set =
-                |write: &&Reach| write.subscripts == reach.subscripts && loops(reach).starts_with(&loops(write));
+            let is_set = |write: &&ResolvedAccess| {
+                write.subscripts == reach.subscripts && loops(reach).starts_with(&loops(write))
+            };
             let is_plain = reach.access.members.is_empty()
                 && reach.access.indirect.is_none()
                 && reach.subscripts.iter().all(Option::is_some);
@@ -221,7 +222,7 @@ impl<'a> Usage<'a> {
         // A pointer that is only tested needs nothing mapped, but one that is passed on needs an unknown amount.
         let goes_nowhere = self.strays.iter().all(|it| it.variable == subject.id)
             && self.effects.iter().all(|&it| it == Effects::Shown);
-        let is_tested = |it: &&Reach| {
+        let is_tested = |it: &&ResolvedAccess| {
             it.subscripts.len() < subject.inferred
                 && !it.access.writes()
                 && goes_nowhere
@@ -260,12 +261,12 @@ impl<'a> Usage<'a> {
         polynomial.spell(&|id| name(id).or_else(|| Some(self.limits[id - self.region.variables.len()].0.clone())))
     }
 
-    fn clearly_covers(&self, subject: &Subject, write: &Reach, others: &[&Reach]) -> Option<bool> {
+    fn clearly_covers(&self, subject: &Subject, write: &ResolvedAccess, others: &[&ResolvedAccess]) -> Option<bool> {
         let one = Polynomial::constant(1);
         let count = |sweep: &Sweep| sweep.last.as_ref()?.minus(sweep.first.as_ref()?)?.plus(&one);
         let sweeps = || write.sweeps.iter().rev().filter(|sweep| sweep.step.as_ref() == Some(&one));
         if let (1, [Some(subscript)]) = (subject.inferred, &write.subscripts[..]) {
-            let is_alike = |it: &&Reach| {
+            let is_alike = |it: &&ResolvedAccess| {
                 it.subscripts == write.subscripts
                     && it.sweeps.last().map(|it| it.id) == write.sweeps.last().map(|it| it.id)
             };
@@ -287,7 +288,7 @@ impl<'a> Usage<'a> {
         Some(subject.inferred == 0)
     }
 
-    fn section(&self, reaches: &[&Reach], at: usize) -> Option<[String; 3]> {
+    fn section(&self, reaches: &[&ResolvedAccess], at: usize) -> Option<[String; 3]> {
         let mut ranges =
             reaches.iter().map(|reach| super::extremes(reach.subscripts.get(at)?.as_ref()?, &reach.sweeps));
         let (low, high) = ranges.next()?.and_then(|first| {

@@ -4,7 +4,7 @@
 //! apart is enough. A variable that multiplies an index has a sign only if some loop runs up to it. What cannot be
 //! shown independent is a dependence.
 
-use super::subscripts::{Reach, Sweep, resolve};
+use super::subscripts::{ResolvedAccess, Sweep, resolve};
 use crate::ir::{self, Call, Class, Effects, Loop, Polynomial, Region, Step, Variables};
 
 /// The first dependence that the loop may carry, in words. The `ignored` variables are left out, and so is what a
@@ -18,9 +18,9 @@ pub(super) fn carried(region: &Region, subject: &Loop, ignored: &Variables) -> O
         step: subject.step.clone(),
     };
     let mut reaches = resolve(&subject.body);
-    let unswept = |access| Reach { access, subscripts: Vec::new(), sweeps: Vec::new(), conditional: false };
+    let unswept = |access| ResolvedAccess { access, subscripts: Vec::new(), sweeps: Vec::new(), conditional: false };
     reaches.extend(subject.bounds.iter().map(unswept));
-    reaches.retain(|Reach { access, .. }| {
+    reaches.retain(|ResolvedAccess { access, .. }| {
         // A clause gives a pointer a target of its own until it is moved, and a declaration does not.
         let variable = &region.variables[access.variable];
         let is_moved = || variable.local || crate::ir::assigned(&subject.body).contains(&access.variable);
@@ -31,8 +31,9 @@ pub(super) fn carried(region: &Region, subject: &Loop, ignored: &Variables) -> O
     let pairs = || writes().flat_map(|write| reaches.iter().map(move |other| (write, other)));
     let pairs = || pairs().filter(|(write, other)| !(write.access.atomic && other.access.atomic));
 
-    let is_scalar =
-        |reach: &Reach| reach.access.is_whole() && region.variables[reach.access.variable].class != Class::Array;
+    let is_scalar = |reach: &ResolvedAccess| {
+        reach.access.is_whole() && region.variables[reach.access.variable].class != Class::Array
+    };
     let conflicts = pairs().filter(|(write, other)| {
         write.access.variable == other.access.variable
             && !is_scalar(write)
@@ -50,8 +51,8 @@ pub(super) fn carried(region: &Region, subject: &Loop, ignored: &Variables) -> O
     if let Some((write, _)) = conflicts.first() {
         return Some(format!("several iterations may write {}", write.access.text));
     }
-    let name = |reach: &Reach| &region.variables[reach.access.variable].name;
-    let may_overlap = |(write, other): &(&Reach, &Reach)| {
+    let name = |reach: &ResolvedAccess| &region.variables[reach.access.variable].name;
+    let may_overlap = |(write, other): &(&ResolvedAccess, &ResolvedAccess)| {
         write.access.variable != other.access.variable && region.may_overlap(write.access, other.access)
     };
     let mut found =
@@ -67,7 +68,7 @@ pub(super) fn carried(region: &Region, subject: &Loop, ignored: &Variables) -> O
 }
 
 /// Whether two accesses to one variable count their subscripts from the same place, in every iteration.
-fn has_one_base(own: &Sweep, one: &Reach, other: &Reach) -> bool {
+fn has_one_base(own: &Sweep, one: &ResolvedAccess, other: &ResolvedAccess) -> bool {
     let varies = |id| id == own.index || one.sweeps.iter().chain(&other.sweeps).any(|sweep| sweep.index == id);
     let is_fixed = |at: usize| {
         one.subscripts.get(at) == other.subscripts.get(at)
@@ -80,7 +81,7 @@ fn has_one_base(own: &Sweep, one: &Reach, other: &Reach) -> bool {
             .is_none_or(|leading| one.access.members == other.access.members && (0..leading).all(is_fixed))
 }
 
-fn apart(own: &Sweep, write: &Reach, other: &Reach) -> bool {
+fn apart(own: &Sweep, write: &ResolvedAccess, other: &ResolvedAccess) -> bool {
     let (one, two) = (&write.access.members, &other.access.members);
     let (short, long) = if one.len() <= two.len() { (one, two) } else { (two, one) };
     let same_path = long

@@ -232,7 +232,7 @@ impl Planner<'_> {
 
     /// How many accesses in `within` step through memory as the index of `along` does.
     fn contiguous(&self, within: &Loop, along: &Loop) -> usize {
-        let is_contiguous = |reach: &&super::Reach| {
+        let is_contiguous = |reach: &&super::ResolvedAccess| {
             let fastest =
                 if self.region.spelling == Spelling::C { reach.subscripts.last() } else { reach.subscripts.first() };
             let stride = fastest.and_then(|subscript| subscript.as_ref()?.split(along.index)?.0.as_constant());

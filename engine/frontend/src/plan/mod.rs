@@ -14,7 +14,7 @@ mod subscripts;
 pub use blame::parallel_loops;
 pub use dependence::extremes;
 pub use shape::{Shapes, each_shape};
-pub use subscripts::{Reach, resolve};
+pub use subscripts::{ResolvedAccess, resolve};
 
 use crate::Diagnostics;
 use crate::directive::{Kind, Operator, Variable};

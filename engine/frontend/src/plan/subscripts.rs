@@ -4,7 +4,7 @@ use crate::ir::{self, Access, Loop, LoopId, Mode, Polynomial, Step, VariableId, 
 use std::collections::BTreeMap;
 
 /// An access whose subscripts hold only the indices of `sweeps` and variables that the steps never assign.
-pub struct Reach<'a> {
+pub struct ResolvedAccess<'a> {
     pub access: &'a Access,
     pub subscripts: Vec<Option<Polynomial>>,
     /// The loops around it, outermost first.
@@ -32,7 +32,7 @@ impl Sweep {
 }
 
 /// Every access of `steps`, in order.
-pub fn resolve(steps: &[Step]) -> Vec<Reach<'_>> {
+pub fn resolve(steps: &[Step]) -> Vec<ResolvedAccess<'_>> {
     // An associate name or a reference gets its value where it is declared.
     let assigned = &ir::assigned(steps) | &ir::declared(steps);
     let mut resolver =
@@ -50,7 +50,7 @@ struct Resolver<'a> {
     values: BTreeMap<VariableId, Polynomial>,
     sweeps: Vec<Sweep>,
     conditional: bool,
-    found: Vec<Reach<'a>>,
+    found: Vec<ResolvedAccess<'a>>,
 }
 
 impl<'a> Resolver<'a> {
@@ -68,7 +68,12 @@ impl<'a> Resolver<'a> {
 
     fn access(&mut self, access: &'a Access) {
         let subscripts = access.subscripts.iter().map(|subscript| self.value(subscript)).collect();
-        self.found.push(Reach { access, subscripts, sweeps: self.sweeps.clone(), conditional: self.conditional });
+        self.found.push(ResolvedAccess {
+            access,
+            subscripts,
+            sweeps: self.sweeps.clone(),
+            conditional: self.conditional,
+        });
         if access.writes() && access.is_whole() {
             let value = if let Mode::Write(value) = &access.mode { self.value(value) } else { None };
             self.values.remove(&access.variable);

@@ -8,6 +8,8 @@ use rustc_hash::FxHashSet;
 pub struct Region {
     pub calls: u64,
     pub verified: u64,
+    /// Of the data that the last of those reached.
+    pub bytes: u64,
     /// Those whose results differed, but by rounding alone.
     pub rounded: u64,
     skipped: u64,

@@ -65,7 +65,10 @@ impl Inquiry<'_> {
         alter: &dyn Fn(usize, &Datum, &mut [u8]),
     ) -> Result<(), Obstacle> {
         for (index, (datum, place)) in self.trial.data.iter().zip(&self.places).enumerate() {
-            self.room[place.clone()].copy_from_slice(&input(datum, inputs(index)));
+            self.room[place.clone()].copy_from_slice(&datum.before);
+            for (start, newer) in datum.newer.iter().filter(|_| inputs(index)) {
+                self.room[place.start + start..][..newer.len()].copy_from_slice(newer);
+            }
             alter(index, datum, &mut self.room[place.clone()]);
             self.room[place.end..][..datum.margin.len()].copy_from_slice(&datum.margin);
         }
@@ -176,11 +179,11 @@ impl Inquiry<'_> {
 
 /// What the experiments have shown.
 #[derive(Default)]
-struct Findings {
+pub struct Findings {
     worst: Option<(Divergence, Cause)>,
     /// For each datum, the runs that the reference changed.
-    written: Vec<Vec<Range<usize>>>,
-    unordered_reads: Vec<usize>,
+    pub written: Vec<Vec<Range<usize>>>,
+    pub unordered_reads: Vec<usize>,
 }
 
 fn experiment(trial: &mut Trial, tolerance: Tolerance, reduces: bool, limit: Duration) -> Result<Findings, Obstacle> {
@@ -220,54 +223,14 @@ impl Runtime {
         for datum in &mut trial.data {
             datum.after = Some(self.inspect(datum.host)?.0).filter(|after| *after != datum.before);
         }
+        if let Some(verifier) = &mut self.verifier {
+            verifier.regions.entry(construct.site.id).or_default().bytes =
+                trial.data.iter().map(|it| it.before.len() as u64).sum();
+        }
         let tolerance = Tolerance { relative: self.settings.verify_rtol.0, absolute: self.settings.verify_atol.0 };
         let reduces = construct.site.plan.kernels.iter().any(|kernel| kernel.reduces);
         let found = experiment(&mut trial, tolerance, reduces, limit);
         self.tell_checker(construct, &trial, found.as_ref().ok())?;
         self.conclude(construct, &trial, found.map(|found| found.worst))
-    }
-
-    /// A checker with mirrors has not seen the kernels.
-    fn tell_checker(&mut self, construct: &Construct, trial: &Trial, found: Option<&Findings>) -> Result<()> {
-        if !self.has_mirrors() {
-            return Ok(());
-        }
-        for (index, datum) in trial.data.iter().enumerate() {
-            let size = datum.description.format.bytes();
-            let mut written =
-                datum.after.as_ref().map(|it| differing_runs(&datum.before, it, size)).unwrap_or_default();
-            written.extend(found.iter().flat_map(|found| found.written[index].iter().cloned()));
-            if let Some(verifier) = &mut self.verifier {
-                let region = verifier.regions.entry(construct.site.id).or_default();
-                region.reached.insert(datum.host);
-                region.written.extend((found.is_none() || !written.is_empty()).then_some(datum.host));
-            }
-            // Where the two sides were equal, a write of that same value has left no trace.
-            let mut equal = Vec::new();
-            for run in &datum.unset {
-                let newer = datum.newer.iter().find(|(start, _)| *start == run.start).map(|(_, bytes)| bytes);
-                let differing =
-                    newer.map(|it| differing_runs(it, &datum.before[run.clone()], size)).unwrap_or_default();
-                let mut next = run.start;
-                for gap in differing
-                    .into_iter()
-                    .map(|it| run.start + it.start..run.start + it.end)
-                    .chain(Some(run.end..run.end))
-                {
-                    equal.push(std::mem::replace(&mut next, gap.end)..gap.start);
-                }
-            }
-            self.check(construct.queue, |checker| {
-                if found.is_some_and(|found| found.unordered_reads.contains(&index)) {
-                    checker.kernel_read(datum.on_device(datum.unordered[0].clone()), datum.name);
-                }
-                checker.kernel_wrote(datum.whole(), datum.name, written.into_iter().map(|run| datum.on_device(run)));
-                equal.into_iter().for_each(|run| checker.count_as_set(datum.on_device(run)));
-                if found.is_none() {
-                    checker.lose_sight(datum.whole());
-                }
-            })?;
-        }
-        Ok(())
     }
 }

@@ -1,9 +1,13 @@
 //! Copies of the device's memory as it was last seen, for a checker that cannot look at the memory itself.
 
+use super::Trial;
+use super::inquiry::Findings;
+use crate::construct::Construct;
 use crate::transfer::host_bytes;
 use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
 use accscope_trace::{Finding, FindingKind, QueueId};
+use accscope_verify::differing_runs;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -61,7 +65,7 @@ impl Runtime {
     /// Returns the runs that have changed since they were last seen.
     pub(super) fn refresh_mirror(&mut self, device: DeviceAddress, contents: &[u8]) -> Vec<Range<usize>> {
         let Some(mirror) = self.mirrors().and_then(|it| it.bytes(device, contents.len())) else { return Vec::new() };
-        let changed = accscope_verify::differing_runs(mirror, contents, size_of::<u64>());
+        let changed = differing_runs(mirror, contents, size_of::<u64>());
         changed.iter().for_each(|run| mirror[run.clone()].copy_from_slice(&contents[run.clone()]));
         changed
     }
@@ -71,5 +75,54 @@ impl Runtime {
         let entry = self.present.containing_device(device).filter(|_| self.has_mirrors());
         let Some(range) = entry.map(|entry| entry.device..entry.device + entry.bytes) else { return Ok(()) };
         self.check(QueueId::SYNC, |checker| checker.lose_sight(range))
+    }
+
+    /// A checker with mirrors has not seen the kernels.
+    pub(super) fn tell_checker(
+        &mut self,
+        construct: &Construct,
+        trial: &Trial,
+        found: Option<&Findings>,
+    ) -> Result<()> {
+        if !self.has_mirrors() {
+            return Ok(());
+        }
+        for (index, datum) in trial.data.iter().enumerate() {
+            let size = datum.description.format.bytes();
+            let mut written =
+                datum.after.as_ref().map(|it| differing_runs(&datum.before, it, size)).unwrap_or_default();
+            written.extend(found.iter().flat_map(|found| found.written[index].iter().cloned()));
+            if let Some(verifier) = &mut self.verifier {
+                let region = verifier.regions.entry(construct.site.id).or_default();
+                region.reached.insert(datum.host);
+                region.written.extend((found.is_none() || !written.is_empty()).then_some(datum.host));
+            }
+            // Where the two sides were equal, a write of that same value has left no trace.
+            let mut equal = Vec::new();
+            for run in &datum.unset {
+                let newer = datum.newer.iter().find(|(start, _)| *start == run.start).map(|(_, bytes)| bytes);
+                let differing =
+                    newer.map(|it| differing_runs(it, &datum.before[run.clone()], size)).unwrap_or_default();
+                let mut next = run.start;
+                for gap in differing
+                    .into_iter()
+                    .map(|it| run.start + it.start..run.start + it.end)
+                    .chain(Some(run.end..run.end))
+                {
+                    equal.push(std::mem::replace(&mut next, gap.end)..gap.start);
+                }
+            }
+            self.check(construct.queue, |checker| {
+                if found.is_some_and(|found| found.unordered_reads.contains(&index)) {
+                    checker.kernel_read(datum.on_device(datum.unordered[0].clone()), datum.name);
+                }
+                checker.kernel_wrote(datum.whole(), datum.name, written.into_iter().map(|run| datum.on_device(run)));
+                equal.into_iter().for_each(|run| checker.count_as_set(datum.on_device(run)));
+                if found.is_none() {
+                    checker.lose_sight(datum.whole());
+                }
+            })?;
+        }
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ pub use mirror::as_verified;
 use crate::construct::Construct;
 use crate::{Result, Runtime};
 use accscope_abi::Directive;
-use accscope_settings::{Settings, Switch};
+use accscope_settings::{Calls, Settings, Switch};
 use accscope_trace::SiteId;
 use reach::{Datum, Description};
 use reference::Reference;
@@ -31,7 +31,13 @@ pub struct Verifier {
     regions: FxHashMap<SiteId, coverage::Region>,
     /// Directives and launches so far, on any thread.
     operations: u64,
+    /// The bytes that repeated checks may still reach.
+    allowance: u64,
 }
+
+/// By default, a region's later calls are checked only while their data stays within this, and a share of what all calls reach.
+const FIRST_ALLOWANCE: u64 = 2 << 30;
+const CALLS_PER_ALLOWANCE: u64 = 1024;
 
 /// One call of a region that is being verified.
 pub struct Trial {
@@ -55,6 +61,7 @@ impl Verifier {
             descriptions: FxHashMap::default(),
             regions: FxHashMap::default(),
             operations: 0,
+            allowance: FIRST_ALLOWANCE,
         })
     }
 
@@ -75,8 +82,12 @@ impl Runtime {
         let verifier =
             self.verifier.as_mut().filter(|_| construct.on_device && plan.directive == Directive::Compute)?;
         let (region, site) = (verifier.regions.entry(construct.site.id).or_default(), &plan.site);
+        let cost = if self.settings.verify_calls == Calls::Sampled { region.bytes } else { 0 };
+        verifier.allowance += cost / CALLS_PER_ALLOWANCE;
         let is_chosen = self.settings.verify_calls.includes(region.calls + 1)
+            && cost <= verifier.allowance
             && accscope_settings::names_region(&self.settings.verify_regions, &site.file, site.line, &site.function);
+        verifier.allowance -= if is_chosen { cost } else { 0 };
         if is_chosen && is_shared {
             region.skip("with managed memory, accscope cannot tell what it wrote");
         }

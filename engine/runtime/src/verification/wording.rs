@@ -15,7 +15,7 @@ const ROUNDING_HELP: &str = "build with `-Mnofma` to take out fused multiply-add
 
 impl Runtime {
     /// Why a region may rightly differ from its serial reading, given equal inputs.
-    fn excuse(&self, construct: &Construct, trial: &Trial, datum: &Datum) -> Option<&'static str> {
+    fn why_unrepeatable(&self, construct: &Construct, trial: &Trial, datum: &Datum) -> Option<&'static str> {
         let (plan, name) = (construct.site.plan, self.recorder.name_of(datum.name));
         let is_updated = |line: u32| {
             let mut accesses = plan.kernels.iter().flat_map(|kernel| &kernel.accesses);
@@ -113,13 +113,15 @@ impl Runtime {
     ) -> Result<()> {
         let judged = worst.and_then(|worst| {
             let Some((found, cause)) = worst else { return Ok((Verdict::Same, None)) };
-            let excuse = match (found.difference.verdict, &cause) {
+            let why_unrepeatable = match (found.difference.verdict, &cause) {
                 (Verdict::Undecided, _) => Some("a structure differs in bytes that may be its padding"),
-                (Verdict::Different, Cause::Region) => self.excuse(construct, trial, &trial.data[found.datum]),
+                (Verdict::Different, Cause::Region) => {
+                    self.why_unrepeatable(construct, trial, &trial.data[found.datum])
+                }
                 _ => None,
             };
             let is_finding = found.difference.verdict >= Verdict::Amplified;
-            excuse.map_or(
+            why_unrepeatable.map_or(
                 Ok((found.difference.verdict, is_finding.then(|| self.divergence(construct, trial, &found, &cause)))),
                 Err,
             )

@@ -208,7 +208,7 @@ fn scalar<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, address: u
         context.tally.count(op, WRITE, |it| it.broadcast(context.active.warps, U::BYTES));
         // SAFETY: the block holds the offset.
         unsafe { context.tally.footprint.mark(&block, offset, WRITE) };
-        if !context.is_excused(op, &block, address..address + U::BYTES, WRITE) {
+        if !context.skips_observer(op, &block, address..address + U::BYTES, WRITE) {
             context.show_scalar(op, address, value);
         }
         return Some(block.host.wrapping_add(offset as usize).cast());

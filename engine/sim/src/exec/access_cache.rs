@@ -13,7 +13,7 @@ use super::step::Op;
 use super::tally::Tally;
 use super::traffic::Traffic;
 use crate::memory::{Block, Kind, SECTOR};
-use accscope_device::watch::{InstructionId, Lease, Observer};
+use accscope_device::watch::{InlineCheck, InstructionId, Observer};
 use rustc_hash::FxHashMap;
 use std::mem::offset_of;
 use std::ops::Range;
@@ -39,13 +39,13 @@ pub struct AccessCache {
     /// Other such pages, by a hash of their numbers; empty until there is one. A gang that strides through its loop
     /// comes by many places in turn, and the next gang by the same ones.
     recent_pages: Vec<u64>,
-    /// The address that would follow the last by the same step as that did, and the steps that a lease still covers.
+    /// The address that would follow the last by the same step as that did, and the steps that an inline check still covers.
     next: u64,
     step: i64,
     steps_left: u32,
-    /// Zero if there is no lease.
+    /// Zero if there is no inline check.
     steps_lent: u32,
-    lease: Lease,
+    inline_check: InlineCheck,
     block: Block,
     traffic: Traffic,
     /// From the least to the greatest byte of the block that was read unshown, if the checker wants to know.
@@ -61,7 +61,7 @@ pub struct AccessCaches {
     /// Machine code holds their addresses, so they are only ever reached by pointer.
     all: FxHashMap<InstructionId, *mut AccessCache>,
     open: Vec<*mut AccessCache>,
-    leased: Vec<*mut AccessCache>,
+    inlined: Vec<*mut AccessCache>,
 }
 
 // SAFETY: it owns the caches, like boxes, and their pointers into blocks are used only during a launch.
@@ -80,18 +80,18 @@ impl AccessCaches {
     }
 
     #[inline(never)]
-    fn end_leases(&mut self, tally: &mut Tally, mut observer: Option<&mut (dyn Observer + '_)>) {
-        for cache in self.leased.drain(..) {
+    fn end_inline_checks(&mut self, tally: &mut Tally, mut observer: Option<&mut (dyn Observer + '_)>) {
+        for cache in self.inlined.drain(..) {
             // SAFETY: the caches live as long as this does, and none is in use while the checker is called.
-            unsafe { &mut *cache }.end_lease(tally, observer.as_deref_mut());
+            unsafe { &mut *cache }.end_inline_check(tally, observer.as_deref_mut());
         }
     }
 
     /// Tells the footprint, the counts and the checker all that they have yet to hear, and forgets every block.
     pub fn close(&mut self, tally: &mut Tally, mut observer: Option<&mut (dyn Observer + '_)>) {
-        self.end_leases(tally, observer.as_deref_mut());
+        self.end_inline_checks(tally, observer.as_deref_mut());
         for cache in self.open.drain(..) {
-            // SAFETY: as in `end_leases`.
+            // SAFETY: as in `end_inline_checks`.
             let cache = unsafe { &mut *cache };
             cache.leave_block(tally, observer.as_deref_mut());
             let mut traffic = std::mem::take(&mut cache.traffic);
@@ -105,9 +105,9 @@ impl AccessCaches {
 impl Context<'_, '_> {
     /// Before the running lanes change, or meet others.
     #[inline(always)]
-    pub fn end_leases(&mut self) {
-        if !self.caches.leased.is_empty() {
-            self.caches.end_leases(self.tally, self.observer.as_deref_mut());
+    pub fn end_inline_checks(&mut self) {
+        if !self.caches.inlined.is_empty() {
+            self.caches.end_inline_checks(self.tally, self.observer.as_deref_mut());
         }
     }
 
@@ -123,7 +123,7 @@ fn contains(outer: &Range<u64>, inner: &Range<u64>) -> bool {
 }
 
 fn end_pages(bytes: &Range<u64>) -> [u64; 2] {
-    [bytes.start / Lease::PAGE, (bytes.end - 1) / Lease::PAGE]
+    [bytes.start / InlineCheck::PAGE, (bytes.end - 1) / InlineCheck::PAGE]
 }
 
 fn place_of(page: u64) -> usize {
@@ -142,7 +142,7 @@ impl AccessCache {
     pub const NEXT: usize = offset_of!(Self, next);
     pub const STEP: usize = offset_of!(Self, step);
     pub const STEPS_LEFT: usize = offset_of!(Self, steps_left);
-    pub const LEASE: usize = offset_of!(Self, lease);
+    pub const INLINE_CHECK: usize = offset_of!(Self, inline_check);
     pub const REPEATABLE: usize = offset_of!(Self, repeatable);
     pub const ORIGIN: usize = offset_of!(Self, origin);
     pub const BROADCASTS: usize = offset_of!(Self, broadcasts);
@@ -160,7 +160,7 @@ impl AccessCache {
             steps_left: 0,
             steps_lent: 0,
             // SAFETY: it is not used while no steps are lent.
-            lease: unsafe { Lease::new(std::ptr::null_mut(), false, 0) },
+            inline_check: unsafe { InlineCheck::new(std::ptr::null_mut(), false, 0) },
             block: Block::NONE,
             traffic: Traffic::default(),
             reach: None,
@@ -223,10 +223,10 @@ impl AccessCache {
         (self.touched, self.repeatable, self.unshown, self.block) = (0..0, 0, 0..0, Block::NONE);
     }
 
-    fn end_lease(&mut self, tally: &mut Tally, observer: Option<&mut (dyn Observer + '_)>) {
+    fn end_inline_check(&mut self, tally: &mut Tally, observer: Option<&mut (dyn Observer + '_)>) {
         let Some(observer) = observer.filter(|_| self.steps_lent != 0) else { return };
         let steps = std::mem::take(&mut self.steps_lent) - std::mem::take(&mut self.steps_left);
-        observer.take_back(self.op.site, &self.lease, steps);
+        observer.finish_inline_check(self.op.site, &self.inline_check, steps);
         let (next, step, width) = (self.next, self.step, u64::from(self.width));
         let before = |back: u32| next.wrapping_add_signed(-step * i64::from(back));
         if steps != 0 && step.unsigned_abs() <= SECTOR {
@@ -285,27 +285,28 @@ impl AccessCache {
 
     /// After an access that was shown. If it was an even step, the checker may let the next ones go unshown.
     fn follow(&mut self, context: &mut Context, address: u64) {
-        /// Fewer steps do not repay a lease.
+        /// Fewer steps do not repay an inline check.
         const FEWEST_STEPS: u64 = 4;
         let (is_even, width) = (self.next == address, u64::from(self.width));
         self.step = self.step.wrapping_add(address.wrapping_sub(self.next) as i64);
         self.next = address.wrapping_add_signed(self.step);
-        let (offset, in_page, distance) = (self.block.offset(address), address % Lease::PAGE, self.step.unsigned_abs());
+        let (offset, in_page, distance) =
+            (self.block.offset(address), address % InlineCheck::PAGE, self.step.unsigned_abs());
         if !is_even || !self.is_open || !distance.is_multiple_of(width) {
             return;
         }
         let room = match self.step {
             ..0 => offset.min(in_page),
-            _ => (self.block.bytes - offset).min(Lease::PAGE - in_page) - width,
+            _ => (self.block.bytes - offset).min(InlineCheck::PAGE - in_page) - width,
         };
         if room / FEWEST_STEPS >= distance
-            && let Some(lease) =
-                context.observer.as_deref_mut().and_then(|it| it.lend(self.op.site, address, self.step))
+            && let Some(inline_check) =
+                context.observer.as_deref_mut().and_then(|it| it.start_inline_check(self.op.site, address, self.step))
         {
-            self.lease = lease;
-            self.steps_lent = room.checked_div(distance).unwrap_or(u64::MAX).min(Lease::MOST_STEPS.into()) as u32;
+            self.inline_check = inline_check;
+            self.steps_lent = room.checked_div(distance).unwrap_or(u64::MAX).min(InlineCheck::MOST_STEPS.into()) as u32;
             self.steps_left = self.steps_lent;
-            context.caches.leased.push(self);
+            context.caches.inlined.push(self);
         }
     }
 }
@@ -316,8 +317,8 @@ pub extern "C" fn next_step<U: Unit, const WRITE: bool>(value: u64, cache: &mut 
         if address != cache.next {
             return std::ptr::null_mut();
         } else if WRITE {
-            cache.lease.note_store(address, U::BYTES, U::of(value).bits());
-        } else if !cache.lease.admits_load(address, U::BYTES) {
+            cache.inline_check.note_store(address, U::BYTES, U::of(value).bits());
+        } else if !cache.inline_check.admits_load(address, U::BYTES) {
             return std::ptr::null_mut();
         }
         (cache.next, cache.steps_left) = (address.wrapping_add_signed(cache.step), cache.steps_left - 1);
@@ -335,7 +336,7 @@ pub extern "C" fn next_step<U: Unit, const WRITE: bool>(value: u64, cache: &mut 
 /// has its own stack there, it is made here, by way of `row`.
 ///
 /// # Safety
-/// The cache is the context's, and of such an instruction. `may_lease` only if the same lanes always run it.
+/// The cache is the context's, and of such an instruction. `may_check_inline` only if the same lanes always run it.
 #[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
 pub unsafe extern "C" fn scalar<U: Unit, const WRITE: bool>(
     context: &mut Context,
@@ -343,12 +344,12 @@ pub unsafe extern "C" fn scalar<U: Unit, const WRITE: bool>(
     address: u64,
     value: u64,
     row: &Row,
-    may_lease: bool,
+    may_check_inline: bool,
 ) -> *mut U {
     // SAFETY: the caller's condition. Showing may close the cache, so it is borrowed anew after that.
     let (own, bytes) = (unsafe { &mut *cache }, address..address.saturating_add(U::BYTES));
     if own.steps_lent != 0 {
-        own.end_lease(context.tally, context.observer.as_deref_mut());
+        own.end_inline_check(context.tally, context.observer.as_deref_mut());
     }
     let is_own_block = own.block.holds(own.block.offset(address), U::BYTES);
     let block = if is_own_block { own.block } else { context.memory.block(address) };
@@ -365,7 +366,7 @@ pub unsafe extern "C" fn scalar<U: Unit, const WRITE: bool>(
         if !is_unshown {
             let (op, block, at) = (own.op, own.block, Where::Affine(Value::uniform(address)));
             context.show(&op, &block, context.active.mask, at, Shown::Same(value));
-            if may_lease {
+            if may_check_inline {
                 // SAFETY: as above.
                 unsafe { &mut *cache }.follow(context, address);
             }

@@ -7,7 +7,7 @@ use super::traffic::LINE;
 use crate::memory::SECTOR;
 use crate::sites::Sites;
 use accscope_device::DeviceAddress;
-use accscope_device::watch::{Access, InstructionId, Lanes, Lease, Observer, Operation, Space};
+use accscope_device::watch::{Access, InlineCheck, InstructionId, Lanes, Observer, Operation, Space};
 use accscope_trace::CacheSample;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -145,13 +145,13 @@ impl Observer for Sampler<'_, '_> {
         self.pass_on(|checker| checker.read_unoffered(instruction, bytes));
     }
 
-    /// Steps under a lease are not shown.
-    fn lend(&mut self, _: InstructionId, _: u64, _: i64) -> Option<Lease> {
+    /// Steps under an inline check are not shown.
+    fn start_inline_check(&mut self, _: InstructionId, _: u64, _: i64) -> Option<InlineCheck> {
         None
     }
 
-    fn take_back(&mut self, instruction: InstructionId, lease: &Lease, steps: u32) {
-        self.pass_on(|checker| checker.take_back(instruction, lease, steps));
+    fn finish_inline_check(&mut self, instruction: InstructionId, inline_check: &InlineCheck, steps: u32) {
+        self.pass_on(|checker| checker.finish_inline_check(instruction, inline_check, steps));
     }
 
     fn set_aside(&mut self) {

@@ -12,7 +12,7 @@ pub struct Malloc;
 impl Handler for Malloc {
     fn full(step: &mut Step) -> Outcome {
         step.context.take_turn()?;
-        step.context.end_leases();
+        step.context.end_inline_checks();
         let (sizes, results) = (step.spread::<u64>(0).lanes::<u64>(), &step.context.spare.result);
         let context = &mut *step.context;
         let (mut heap, caller) = (context.launch.heap(), context.caller_of(step.op));

@@ -77,7 +77,7 @@ impl Context<'_, '_> {
 
     /// Whether an access within these bytes of a global block need not be shown lane by lane.
     #[inline(always)]
-    pub fn is_excused(&mut self, op: &Op, block: &Block, bytes: Range<u64>, write: bool) -> bool {
+    pub fn skips_observer(&mut self, op: &Op, block: &Block, bytes: Range<u64>, write: bool) -> bool {
         let Some(observer) = self.observer.as_deref_mut().filter(|_| block.kind.is_shown()) else { return true };
         !write && !self.launch.written.may_hold(block.start) && observer.read_constant(op.site, bytes).is_some()
     }
@@ -160,7 +160,7 @@ impl Context<'_, '_> {
     /// All of a worker's lanes have met, or else all of the gang's.
     #[inline(always)]
     pub fn show_barrier(&mut self, worker: Option<u32>) {
-        self.end_leases();
+        self.end_inline_checks();
         self.has_shown = false;
         match (self.observer.as_deref_mut(), worker) {
             (Some(observer), Some(worker)) => observer.worker_barrier(worker),

@@ -103,7 +103,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         };
         let (least, greatest) = (block.start + u64::from(few.lowest), block.start + u64::from(few.highest));
-        if !self.context.is_excused(self.op, &block, least..greatest + U::BYTES, WRITE) {
+        if !self.context.skips_observer(self.op, &block, least..greatest + U::BYTES, WRITE) {
             let moved = &self.context.spare.addresses;
             (active.first..).zip(few.all()).for_each(|(lane, at)| moved.lanes()[lane].set(block.start + at));
             self.show(&block, active.mask, Where::Bounded(moved, least, greatest));
@@ -145,7 +145,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         };
         let (least, greatest) = (block.start + u64::from(lowest), block.start + u64::from(highest));
-        if !self.context.is_excused(self.op, &block, least..greatest + U::BYTES, WRITE) {
+        if !self.context.skips_observer(self.op, &block, least..greatest + U::BYTES, WRITE) {
             let is_run = matches!(at, Where::Affine(_)) && active.is_dense();
             self.show(&block, active.mask, if is_run { at } else { Where::Bounded(addresses, least, greatest) });
         }
@@ -248,11 +248,11 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         }
         self.context.tally.count(self.op, WRITE, |it| it.ascending(runs, displacement, U::BYTES));
-        let is_excused = self.context.is_excused(self.op, &block, start..start + bytes, WRITE);
+        let skips_observer = self.context.skips_observer(self.op, &block, start..start + bytes, WRITE);
         for run in runs {
             let address = run.address.wrapping_add(displacement);
             let (offset, base) = (block.offset(address), address.wrapping_sub(run.lane as u64 * U::BYTES));
-            if !is_excused {
+            if !skips_observer {
                 self.show(&block, first_lanes(run.lanes) << run.lane, Where::Affine(Value { base, stride: U::BYTES }));
             }
             // SAFETY: the block holds everything from the first run to the end of the last.

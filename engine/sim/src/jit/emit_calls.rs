@@ -8,7 +8,7 @@ use super::ir::{Access, Interpreted, Scalar, Value, Vector, ZERO};
 use crate::exec::Context;
 use crate::exec::access_cache::{self, AccessCache};
 use crate::exec::lanes::Class::{Narrow, Wide};
-use accscope_device::watch::{Lease, mix};
+use accscope_device::watch::{InlineCheck, mix};
 use std::mem::offset_of;
 
 /// Picks one of a function's forms, by an access's width and direction.
@@ -123,7 +123,7 @@ impl<'a> Emitter<'a> {
         });
         self.scalar_arguments(access, cache, address);
         if is_sequential {
-            self.step_under_lease(access, data, is_new);
+            self.step_with_inline_check(access, data, is_new);
         } else {
             self.repeat(access, is_new);
         }
@@ -164,17 +164,17 @@ impl<'a> Emitter<'a> {
     }
 
     /// Of four or eight bytes.
-    fn step_under_lease(&mut self, access: &Access, data: Scalar, otherwise: Label) {
-        let (out, leased) = (&mut self.out, |field: usize| At(RSI, AccessCache::LEASE + field));
+    fn step_with_inline_check(&mut self, access: &Access, data: Scalar, otherwise: Label) {
+        let (out, inlined) = (&mut self.out, |field: usize| At(RSI, AccessCache::INLINE_CHECK + field));
         out.op(COMPARE, Wide, RDX, At(RSI, AccessCache::NEXT));
         out.jump_if(!Condition::EQUAL, otherwise);
         out.with_constant(COMPARE, Narrow, At(RSI, AccessCache::STEPS_LEFT), 0);
         out.jump_if(Condition::EQUAL, otherwise);
-        // In RDI the lease's byte for this address, and in EAX the access's bits in it.
+        // In RDI the inline check's byte for this address, and in EAX the access's bits in it.
         out.op(LOAD, Narrow, RDI, Is(RDX));
-        out.with_constant(AND, Narrow, Is(RDI), Lease::PAGE as i32 - 1);
+        out.with_constant(AND, Narrow, Is(RDI), InlineCheck::PAGE as i32 - 1);
         out.shift(Shift::Right, Narrow, RDI, 3);
-        out.op(ADD, Wide, RDI, leased(Lease::WRITTEN));
+        out.op(ADD, Wide, RDI, inlined(InlineCheck::WRITTEN));
         out.constant(RAX, (1 << access.width) - 1);
         if access.width == 4 {
             out.constant(RCX, 0xf0);
@@ -184,15 +184,15 @@ impl<'a> Emitter<'a> {
         if access.writes {
             out.op(OR_BYTE_TO, Narrow, RAX, At(RDI, 0));
             out.constant(RCX, mix(1, 0));
-            out.op(MULTIPLY, Wide, RCX, leased(Lease::CHECKSUM));
+            out.op(MULTIPLY, Wide, RCX, inlined(InlineCheck::CHECKSUM));
             out.op(ADD, Wide, RCX, home(data));
-            out.op(STORE, Wide, RCX, leased(Lease::CHECKSUM));
+            out.op(STORE, Wide, RCX, inlined(InlineCheck::CHECKSUM));
         } else {
             out.op(LOAD_BYTE, Narrow, RCX, At(RDI, 0));
             out.op(AND, Narrow, RCX, Is(RAX));
             out.op(COMPARE, Narrow, RCX, Is(RAX));
             out.set_if(Condition::EQUAL, RCX);
-            out.op(COMPARE_BYTE, Narrow, RCX, leased(Lease::READS_OWN));
+            out.op(COMPARE_BYTE, Narrow, RCX, inlined(InlineCheck::READS_OWN));
             out.jump_if(!Condition::EQUAL, otherwise);
         }
         out.with_constant(SUBTRACT, Narrow, At(RSI, AccessCache::STEPS_LEFT), 1);

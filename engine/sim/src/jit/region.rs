@@ -210,7 +210,7 @@ impl Instance {
         let left = budget.clamp(0, it.context.budget.into()) as u32;
         it.context.tally.compiled_instructions += u64::from(it.context.budget - left);
         it.context.budget = left;
-        it.context.end_leases();
+        it.context.end_inline_checks();
         if exit == FINISHED {
             it.running.mask = 0;
             return Next::Schedule;

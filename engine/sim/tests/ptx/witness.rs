@@ -1,6 +1,6 @@
 //! A checker that holds the simulator to its promises, and keeps what it is shown.
 
-use accscope_device::watch::{Access, Code, InstructionId, Lanes, Lease, Observer, Watch};
+use accscope_device::watch::{Access, Code, InlineCheck, InstructionId, Lanes, Observer, Watch};
 use std::ops::Range;
 use std::sync::Mutex;
 
@@ -72,10 +72,10 @@ impl Observer for Seen<'_> {
     fn worker_barrier(&mut self, worker: u32) {
         self.0.note(Sight::Barrier(Some(worker)));
     }
-    fn lend(&mut self, _: InstructionId, _: u64, _: i64) -> Option<Lease> {
+    fn start_inline_check(&mut self, _: InstructionId, _: u64, _: i64) -> Option<InlineCheck> {
         None
     }
-    fn take_back(&mut self, _: InstructionId, _: &Lease, _: u32) {}
+    fn finish_inline_check(&mut self, _: InstructionId, _: &InlineCheck, _: u32) {}
     fn set_aside(&mut self) {}
     fn resume(&mut self) {}
     fn begin_gang(&mut self, _: u32, _: *const u8, _: u32) {}

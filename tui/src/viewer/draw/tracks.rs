@@ -59,6 +59,16 @@ fn cell(column: Option<Column>) -> Words {
     }
 }
 
+/// For a stretch of regions that are each too short to be named: the one that takes the most time, if its name fits.
+fn crowd_label(recording: &Recording, run: &[Option<Column>]) -> Option<Words> {
+    let regions = run.iter().flatten().filter(|it| it.activity == Activity::Region).filter_map(|it| it.first);
+    let mut labels = Vec::from_iter(regions.map(|event| describe::label(recording, event)));
+    labels.sort();
+    let commonest = labels.chunk_by(|a, b| a == b).max_by_key(|alike| alike.len())?;
+    let label = faint(format!("{} {} ", if commonest.len() == labels.len() { "many" } else { "most" }, commonest[0]));
+    (usize::from(label.width()) < labels.len()).then_some(label)
+}
+
 /// A span that is wide enough gets its name; elsewhere each column shows what took most of it.
 pub fn lane(canvas: &mut Canvas, row: Rect, recording: &Recording, columns: &[Option<Column>]) {
     let owner = |column: &Option<Column>| column.and_then(|column| column.owner);
@@ -68,6 +78,10 @@ pub fn lane(canvas: &mut Canvas, row: Rect, recording: &Recording, columns: &[Op
             Some(event) => {
                 let style = theme::activity(Activity::of(&recording.events[event])).1.patch(theme::FILLED);
                 words.then(plain("▏").plain(describe::label(recording, event)).padded(cells(run.len())).with(style))
+            }
+            None if let Some(label) = crowd_label(recording, run) => {
+                let rest = run[usize::from(label.width())..].iter();
+                rest.fold(words.then(label), |words, &column| words.then(cell(column)))
             }
             None => run.iter().fold(words, |words, &column| words.then(cell(column))),
         };

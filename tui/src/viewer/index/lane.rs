@@ -78,6 +78,8 @@ pub struct Column {
     pub busy: f64,
     /// The event whose span covers at least half the column.
     pub owner: Option<usize>,
+    /// The event that is under way where the column starts, or else the next.
+    pub first: Option<usize>,
 }
 
 pub struct Lane {
@@ -223,6 +225,7 @@ impl Lane {
                 activity: Activity::ALL.into_iter().max_by_key(time_in).unwrap_or(Activity::Other),
                 busy: busy as f64 / width as f64,
                 owner: owner.map(|position| self.event(position)),
+                first: self.events.get(probes[0].1).map(|&event| event as usize),
             })
         };
         edges.windows(2).zip(probes.windows(2)).map(column).collect()

@@ -5,7 +5,7 @@ use super::{GangObserver, Slot, contains};
 use crate::bytes::{Bytes, PAGE};
 use crate::kernel::gang::Class;
 use crate::kernel::run::{Kind, span};
-use crate::kernel::tally::Reach;
+use crate::kernel::tally::BlockAccess;
 use accscope_device::watch::InstructionId;
 
 /// One instruction's reads of one block.
@@ -61,7 +61,7 @@ impl GangObserver<'_> {
 
     pub(super) fn hand_in_reach(&mut self, slot: usize) {
         if let Some(Reader { instruction, block, reach, .. }) = self.slots[slot].reader.take() {
-            self.gang.tally.extend_reach(Reach { block, kind: Kind::Read, place: instruction }, reach);
+            self.gang.tally.extend_reach(BlockAccess { block, kind: Kind::Read, place: instruction }, reach);
         }
     }
 }

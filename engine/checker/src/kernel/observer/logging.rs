@@ -34,7 +34,7 @@ impl GangObserver<'_> {
             }
         });
         if let Some((lanes, source)) = copied {
-            self.recalls_leases |= !std::mem::replace(&mut gang.targets[target].has_unset_copies, true);
+            self.ends_inline_checks |= !std::mem::replace(&mut gang.targets[target].has_unset_copies, true);
             access.lanes.for_each(|lane, address| {
                 if lanes >> lane & 1 != 0 {
                     gang.own.unset.insert(address..address + width);

@@ -7,7 +7,7 @@ use crate::kernel::footprint::State;
 use crate::kernel::gang::Class;
 use crate::kernel::lanes::LanesExt;
 use crate::kernel::run::Kind;
-use accscope_device::watch::{Access, InstructionId, Lanes, Lease};
+use accscope_device::watch::{Access, InlineCheck, InstructionId, Lanes};
 
 /// Lanes that are spread wider are looked at one by one.
 const MOST_PAGES: u64 = 16;
@@ -76,14 +76,19 @@ impl GangObserver<'_> {
         self.plain(slot, &access, address..address + u64::from(self.slots[slot].instruction.width))
     }
 
-    pub(super) fn lease_for(&mut self, instruction: InstructionId, address: u64, step: i64) -> Option<Lease> {
+    pub(super) fn inline_check_for(
+        &mut self,
+        instruction: InstructionId,
+        address: u64,
+        step: i64,
+    ) -> Option<InlineCheck> {
         let slot = self.known_slot(instruction).filter(|&slot| !self.may_move_unset(slot))?;
         let (slot, gang) = (&self.slots[slot], &mut self.gang);
         let (stores, page) = (slot.plainly_stores?, address / PAGE);
         let run = gang.own.log.runs.get(slot.run).filter(|_| slot.run >= gang.own.open_from && !gang.is_full())?;
         let target = &gang.targets[run.target as usize];
         let follows = (run.instruction, run.step, run.stride, run.is_scattered) == (instruction, step, 0, false)
-            && (2..u32::MAX - Lease::MOST_STEPS).contains(&run.repeats)
+            && (2..u32::MAX - InlineCheck::MOST_STEPS).contains(&run.repeats)
             && address == run.address.wrapping_add_signed(step.wrapping_mul(i64::from(run.repeats) - 1));
         if !follows || target.has_unset_copies || stores && run.lanes > 1 {
             return None;
@@ -97,13 +102,14 @@ impl GangObserver<'_> {
         gang.targets[number].apart.give_up();
         let target = &gang.targets[number];
         // SAFETY: the bits stay until the gang ends, and only this thread uses them.
-        (stores || reads_own || is_clean)
-            .then(|| unsafe { Lease::new(gang.own.touched.lend(target.plane(), number, page), reads_own, checksum) })
+        (stores || reads_own || is_clean).then(|| unsafe {
+            InlineCheck::new(gang.own.touched.start_inline_check(target.plane(), number, page), reads_own, checksum)
+        })
     }
 
-    pub(super) fn extend_run(&mut self, instruction: InstructionId, lease: &Lease, steps: u32) {
-        let slot = self.known_slot(instruction).expect("it has a lease");
+    pub(super) fn extend_run(&mut self, instruction: InstructionId, inline_check: &InlineCheck, steps: u32) {
+        let slot = self.known_slot(instruction).expect("it has a inline_check");
         let run = &mut self.gang.own.log.runs[self.slots[slot].run];
-        (run.repeats, run.checksum) = (run.repeats + steps, lease.checksum());
+        (run.repeats, run.checksum) = (run.repeats + steps, inline_check.checksum());
     }
 }

@@ -21,7 +21,7 @@ impl GangObserver<'_> {
         let (slot, row) = (&mut self.slots[slot], access.thread as usize / 32);
         if slot.instruction.operation == (Operation::Load { used: false }) {
             self.carries_unset = true;
-            self.recalls_leases |= slot.carried.is_empty();
+            self.ends_inline_checks |= slot.carried.is_empty();
             slot.carried.resize(slot.carried.len().max(row + 1), 0);
             slot.carried[row] = slot.carried[row] & !access.lanes.mask() | lanes;
             slot.carried_from = Some(spot).filter(|_| lanes != 0).or(slot.carried_from);

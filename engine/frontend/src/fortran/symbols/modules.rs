@@ -2,9 +2,8 @@
 
 use super::Symbol;
 use rustc_hash::FxHashMap;
+use std::io::Read;
 use std::path::PathBuf;
-
-const GZIP_HEADER_BYTES: usize = 10;
 
 /// A variable or procedure of a module.
 #[derive(Clone, Default)]
@@ -84,9 +83,8 @@ impl Modules {
         for name in names.iter().collect::<std::collections::BTreeSet<_>>() {
             let here = PathBuf::new();
             let mut paths = std::iter::once(&here).chain(directories).map(|folder| folder.join(format!("{name}.mod")));
-            let packed = paths.find_map(|path| std::fs::read(path).ok()).unwrap_or_default();
-            let deflated = packed.get(GZIP_HEADER_BYTES..).unwrap_or_default();
-            if let Ok(text) = miniz_oxide::inflate::decompress_to_vec(deflated) {
+            let (file, mut text) = (paths.find_map(|path| std::fs::File::open(path).ok()), Vec::new());
+            if file.is_some_and(|file| flate2::read::GzDecoder::new(file).read_to_end(&mut text).is_ok()) {
                 modules.add(String::from_utf8_lossy(&text).split_once('\n').unwrap_or_default().1);
             }
         }
