@@ -60,12 +60,13 @@ for script in "$libraries/libc.so" "$libraries/libm.so" "$libraries/libm.a"; do
     [ ! -f "$script" ] || sed -i -E "s,/$libraries/([^ ]*\.a),\1,g" "$script"
 done
 
+# A program's search path does not serve the libraries that libgfortran needs, so the program must name them.
 cat >specs <<SPECS
 *cpp:
 + -idirafter %:getenv(ACCSCOPE_UNPACKED /usr/include/x86_64-linux-gnu) -idirafter %:getenv(ACCSCOPE_UNPACKED /usr/include)
 
 *link:
-+ -rpath %:getenv(ACCSCOPE_UNPACKED /$libraries)
++ -rpath %:getenv(ACCSCOPE_UNPACKED /$libraries) %{!r:%{!static:--push-state --no-as-needed -lquadmath --pop-state}}
 SPECS
 
 # usage: add_command NAME PROGRAM [FLAGS]
