@@ -114,10 +114,15 @@ fn state_rounding(module: String) -> String {
 /// `heap` is the PTX that defines `accscope_heap_malloc` and `accscope_heap_free`, if the modules need them.
 pub fn link(modules: &[&str], heap: Option<&str>) -> Result<CUmodule> {
     let mut log = vec![0u8; LOG_BYTES];
-    let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
-    let mut values = [log.as_mut_ptr().cast::<c_void>(), LOG_BYTES as *mut c_void];
+    // With line tables, Nsight Compute shows the user's source.
+    let mut options = [
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        CUjit_option::CU_JIT_GENERATE_LINE_INFO,
+    ];
+    let mut values = [log.as_mut_ptr().cast::<c_void>(), LOG_BYTES as *mut c_void, std::ptr::without_provenance_mut(1)];
     let (mut state, mut module, none) = (std::ptr::null_mut(), std::ptr::null_mut(), std::ptr::null_mut());
-    cu!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
+    cu!(cuLinkCreate_v2(options.len() as u32, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
     let (parameters, start, end) =
         (format!("{STAMP_PARAMETER}, {}", patch_parameter()), store_start() + &store_patches(), store_end());
     let rewrite =

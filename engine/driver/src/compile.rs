@@ -27,6 +27,9 @@ pub(crate) const DEVICE_FLAGS: [&str; 5] = [
 /// These passes would copy a call in which all lanes must meet into the arms of a branch that they take apart.
 const KEEP_LANES_TOGETHER: [&str; 4] = ["-fno-thread-jumps", "-fno-split-paths", "-fno-split-loops", "-fno-tracer"];
 
+/// A call costs a GPU far more than it does the host: saved registers, and the caller's arrays in memory.
+const INLINE_ROUTINES: &str = "--param=max-inline-insns-auto=400";
+
 /// Inline checks before each host access, through which the runtime sees reads of stale data.
 const WATCH_FLAGS: [&str; 6] = [
     "-fsanitize=kernel-address",
@@ -397,6 +400,7 @@ impl Compilation<'_> {
         let has_own_level = self.arguments.flags.iter().any(|flag| flag == "-g" || flag == "-ggdb");
         let mut flags: Vec<_> =
             (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
+        flags.splice(..0, has_device_code(lowered).then(|| INLINE_ROUTINES.into()));
         // A source reads back the modules that it has just written, not stale ones in the user's folder.
         if self.is_fortran() && self.arguments.module_folder.is_none() {
             flags.splice(..0, ["-I".into(), files::absolute(modules)?.into()]);

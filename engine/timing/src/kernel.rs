@@ -110,11 +110,6 @@ fn registers(launch: &LaunchDetail) -> u32 {
     registers.max(if launch.heap.calls > 0 { REGISTERS_WITH_HEAP } else { 0 })
 }
 
-/// How long a warp's instructions take, over what they would in typical code. Independent ones overlap.
-pub(crate) fn dependence(_work: &Work) -> f64 {
-    1.0
-}
-
 fn integer_divisions(work: &Work) -> f64 {
     work.integer_divisions as f64 + ADDED_PER_DIVISION64 * work.integer64_divisions as f64
 }
@@ -242,7 +237,7 @@ impl Profile {
 
     /// The warps' chains of dependent instructions and loads, shared among those that run together, or else the longest.
     fn latency_ns(&self, work: &Work, locality: &Locality, warps_together: f64) -> f64 {
-        let (chains, round_ns) = (self.chain_ns(work) * dependence(work), self.round_ns(work, locality));
+        let (chains, round_ns) = (self.chain_ns(work), self.round_ns(work, locality));
 
         let longest = chains * work.longest_instructions as f64 / work.instructions.max(1) as f64;
         ((chains + work.load_rounds as f64 * round_ns) / warps_together)

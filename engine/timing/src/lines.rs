@@ -1,6 +1,6 @@
 //! Shares a kernel's time out among its source lines: each resource's part goes by the lines' use of that resource.
 
-use crate::kernel::{LATENCY_NORM, dependence};
+use crate::kernel::LATENCY_NORM;
 use crate::locality::Locality;
 use crate::{Bound, Profile};
 use accscope_trace::{LaunchDetail, LineWork};
@@ -20,7 +20,7 @@ impl Profile {
             Bound::Heap => *mallocs as f64,
             Bound::Latency => {
                 let rounds = work.global_loads as f64 * rounds_per_load;
-                self.chain_ns(work) * dependence(whole) + rounds * self.round_ns(whole, &locality)
+                self.chain_ns(work) + rounds * self.round_ns(whole, &locality)
             }
         };
         let demands = self.all_demands(launch, 0);

@@ -104,8 +104,6 @@ pub struct Work {
     /// Likewise on any one 128-byte line.
     pub hottest_atomic_line: u64,
     pub cache_sample: CacheSample,
-    /// The instructions on each block's longest chain of dependent ones; 0 where that was not counted.
-    pub chained: u64,
 }
 
 impl Work {
@@ -120,7 +118,7 @@ impl Work {
             calls barriers shuffles shared_requests local_requests global_loads
             global_stores load_sectors store_sectors lines requested_bytes read_footprint
             write_footprint atomics atomic_lanes longest_instructions longest_load_rounds load_rounds
-            unrolled_control unrolled_load_rounds hottest_atomic hottest_atomic_line chained
+            unrolled_control unrolled_load_rounds hottest_atomic hottest_atomic_line
         )
     }
 

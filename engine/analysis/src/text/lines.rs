@@ -20,10 +20,12 @@ impl Report {
     }
 
     pub(super) fn line_table(&self, options: &TextOptions) -> String {
-        let whole = self.lines.iter().fold(0, |sum: u64, line| sum.saturating_add(line.time_ns));
-        let is_shown =
-            |line: &&Line| line.work.instructions > 0 && line.time_ns > if options.all { 0 } else { whole / 50 };
-        let lines = Vec::from_iter(self.lines.iter().filter(is_shown));
+        let inside = Vec::from_iter(self.lines.iter().filter(|line| line.work.instructions > 0));
+        let whole = inside.iter().fold(0, |sum: u64, line| sum.saturating_add(line.time_ns));
+        let is_shown = |line: &&Line| {
+            if options.all { line.time_ns > 0 } else { line.time_ns > whole / 100 && whole > self.active_ns / 20 }
+        };
+        let lines = Vec::from_iter(inside.into_iter().filter(is_shown));
         if lines.is_empty() {
             return String::new();
         }

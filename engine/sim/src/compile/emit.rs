@@ -86,7 +86,7 @@ pub fn emit(
             live,
             counts,
             lines: block.lines.iter().map(|&(site, count)| (global(site), count)).collect(),
-            longest_chain: block.longest_chain.min(counts.iter().sum()),
+
             unrolling,
             needs_whole_warp,
             site: global(site),

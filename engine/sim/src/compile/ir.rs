@@ -263,8 +263,7 @@ pub struct Block {
     pub counts: Counts,
     /// Its instructions, by a site on their source line.
     pub lines: Vec<(InstructionId, Counts)>,
-    /// Of instructions that each wait for the one before.
-    pub longest_chain: u32,
+
     pub load_rounds: u32,
     pub unrolling: Unrolling,
     pub needs_whole_warp: bool,
@@ -282,7 +281,7 @@ impl Default for Block {
             counts,
             lines: Vec::new(),
             load_rounds: 0,
-            longest_chain: 0,
+
             unrolling: Unrolling::default(),
             needs_whole_warp: false,
             restartable: false,

@@ -114,8 +114,7 @@ pub struct BlockDetail {
     pub counts: Counts,
     /// Its instructions, by a site on their source line.
     pub lines: Vec<(InstructionId, Counts)>,
-    /// Of instructions that each wait for the one before.
-    pub longest_chain: u32,
+
     pub unrolling: unrolling::Unrolling,
     pub needs_whole_warp: bool,
     /// Of the exit.
@@ -130,7 +129,7 @@ pub fn compile(program: &Program, id: FunctionId, definition: &Definition) -> Co
     folding::decide_branches(&mut function);
     unrolling::find(&mut function);
     layout::arrange(&mut function);
-    provenance::measure_chains(&mut function);
+
     provenance::describe_accesses(&mut function);
     slots::propagate_constants(&mut function);
     let pointers = KernelPointers::of(&function);

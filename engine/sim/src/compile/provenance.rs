@@ -37,20 +37,6 @@ pub fn count_load_rounds(function: &mut Function) {
     }
 }
 
-/// Moves cost nothing, since the driver's compiler removes them.
-pub fn measure_chains(function: &mut Function) {
-    let mut lengths = FxHashMap::default();
-    for block in &mut function.blocks {
-        lengths.clear();
-        for inst in &block.insts {
-            let before = inst.reads().filter_map(|reg| lengths.get(&reg).copied()).max().unwrap_or(0);
-            let length = before + u32::from(!matches!(inst.role, Role::Move));
-            inst.result.inspect(|&result| _ = lengths.insert(result, length));
-            block.longest_chain = block.longest_chain.max(length);
-        }
-    }
-}
-
 /// Tells the checker which loads are only copied, and where stored values come from.
 pub fn describe_accesses(function: &mut Function) {
     let (used, definitions) = (find_used(function), function.sole_definitions());

@@ -105,7 +105,6 @@ impl Visits {
                 add_instructions(work, &block.counts, visit);
                 work.unrolled_control += visit.warps * u64::from(block.unrolling.control);
                 work.unrolled_load_rounds += visit.warps * u64::from(block.unrolling.load_rounds);
-                work.chained += visit.warps * u64::from(block.longest_chain);
             }
         }
     }
