@@ -265,3 +265,8 @@ fn what_lanes_write_reaches_the_thread_that_owns_it() {
     matches_serial("c_lowering/lanes.c", &[]);
     matches_serial("c_lowering/lanes.cpp", &[]);
 }
+
+#[test]
+fn each_instance_and_overload_keeps_its_own_lengths_and_level() {
+    matches_serial("c_lowering/instances.cpp", &[]);
+}

@@ -350,3 +350,18 @@ fn indices_associates_and_namesakes_stand_for_what_the_language_says() {
 fn what_lanes_write_reaches_the_thread_that_owns_it() {
     matches_serial("fortran/lanes.f90", &[]);
 }
+
+#[test]
+fn namesakes_from_other_modules_are_kept_apart() {
+    matches_serial("fortran/namesakes.f90", &[]);
+    let module = |name: &str, first: &str| {
+        format!(
+            "module {name}_module\ntype state\n{first}\nreal, allocatable :: t(:)\nend type\ntype(state) :: {name}\nend module\n"
+        )
+    };
+    let main = "use sea_module, only: sea\nuse air_module, only: air\nallocate(sea%t(9), air%t(9))\n\
+                !$acc enter data create(sea, air, sea%t, air%t)\nend\n";
+    let folder = Folder::new();
+    folder.write("two.f90", module("sea", "integer n") + &module("air", "real c(9)") + main);
+    assert!(folder.accscope(&["run", "two.f90"]).stderr.contains("accscope cannot lower `sea%t`"));
+}

@@ -1,4 +1,4 @@
-//! Programs from the generator, with fixed seeds. `docs/architecture.md` says how to run many more.
+//! Programs from the generator, with fixed seeds. `generator/src/main.rs` says how to run many more.
 
 use crate::harness::BINARY;
 use accscope_generator::{Checker, Language};

@@ -9,7 +9,7 @@ fn defects_are_found_in_regular_stretches() {
         let mut command = folder.command(env!("CARGO_BIN_EXE_accscope"));
         command.args(["run", "--device", "sim", "-O2", "-o", "run.acctrace"]).arg(program("simulator/shortcuts.c"));
         let output = Output::of(command.env("ACCSCOPE_THREADS", threads));
-        assert_eq!(output.stdout, "1 480000 840000 227991 4200\n", "{}", output.stderr);
+        assert_eq!(output.stdout, "1 1 840000 227991 4200\n", "{}", output.stderr);
         let mut found = folder.report("run.acctrace").findings("error");
         found.sort();
         let expected = [

@@ -107,7 +107,11 @@ impl Runtime {
         let is_member = |name| root(self.recorder.name_of(name)) != self.recorder.name_of(name);
         let is_better = |&(_, alias): &(u8, NameId)| match is_member(origin.1) {
             true => self.block_names.families[&origin].is_allocator && is_member(alias),
-            false => self.block_names.families[&origin].is_allocator || is_member(alias),
+            false => {
+                self.block_names.families[&origin].is_allocator
+                    || is_member(alias)
+                    || self.recorder.name_of(alias) == "this"
+            }
         };
         alias.filter(is_better).map_or(Ok(()), |(_, alias)| self.rename(id, self.recorder.name_of(alias).into()))
     }

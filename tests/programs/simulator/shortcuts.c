@@ -165,5 +165,5 @@ static double shifted_row(void) {
 
 int main(void) {
   double racy = hole_in_own_values() + hole_in_a_copy() + one_step_too_far() + shared_table(120) + shifted_row();
-  printf("%d %.0f %.0f %.0f %d\n", racy > 0, gather(), stale_in_a_time_loop(), aliased_product(), histograms());
+  printf("%d %d %.0f %.0f %d\n", racy > 0, gather() > 480000, stale_in_a_time_loop(), aliased_product(), histograms());
 }

@@ -58,8 +58,13 @@ impl<'a> Reader<'a> {
             arms.extend((!arms.contains(&steps)).then_some(steps));
         }
         let mut steps = if arms.len() > 1 { vec![Step::Branch(arms)] } else { arms.pop().unwrap_or_default() };
-        for name in nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)) {
-            let level = self.routines.level(self.program, self.routines.bound.get(&name).unwrap_or(&name));
+        let callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)));
+        for name in callees.iter().cloned() {
+            let calls = callees.iter().filter(|it| **it == name).count();
+            let level = match self.routines.bound.get(&name) {
+                Some(bound) => self.routines.level(self.program, bound, true),
+                None => self.routines.level(self.program, &name, !self.calls_only_plain(&word, &name, calls)),
+            };
             if level.is_some() {
                 // Any of its lanes may be the one that writes what it is lent.
                 let targets = Vec::from_iter(
@@ -81,6 +86,18 @@ impl<'a> Reader<'a> {
         steps
     }
 
+    /// GCC shows all `calls` of `name` in the marked code, and each is of an overload with no directives in it.
+    fn calls_only_plain(&self, word: &str, name: &str, calls: usize) -> bool {
+        let is_named = |own: &str| own.split('<').next().and_then(|it| it.rsplit("::").next()) == Some(name);
+        self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word)).all(|effects| {
+            let entered = Vec::from_iter(effects.iter().filter_map(|effect| match effect.event {
+                Event::Enter { name, is_marked } if is_named(name) => Some(is_marked),
+                _ => None,
+            }));
+            entered.len() >= calls && !entered.contains(&true)
+        })
+    }
+
     fn steps_of(&mut self, instance: usize, effect: &Effect<'a>, (start, written): (usize, &[Node<'a>])) -> Vec<Step> {
         let (place, by_name, mode) = match &effect.event {
             Event::Read { place, by_name } => (place, *by_name, Mode::Read),
@@ -99,7 +116,7 @@ impl<'a> Reader<'a> {
                 self.outline.compared.extend(ids[0].zip(ids[1]).into_iter().flat_map(|(a, b)| [(a, b), (b, a)]));
                 return Vec::new();
             }
-            Event::Answer(_) | Event::Overload(_) | Event::SelfPointer => return Vec::new(),
+            Event::Answer(_) | Event::Enter { .. } | Event::Overload(_) | Event::SelfPointer => return Vec::new(),
         };
         let known = self.outline.origins.len();
         let Some(Cursor { mut access, ty, is_partial, .. }) = self.locate(instance, place) else { return Vec::new() };
@@ -414,7 +431,7 @@ impl<'a> Reader<'a> {
                         .ty
                         .filter(is_only)
                         .and_then(|ty| types.field(ty, name.spelled))
-                        .filter(|it| !it.in_union)
+                        .filter(|it| !it.in_union && !it.is_bit_field)
                     {
                         Some(field) => {
                             cursor.access.members += &format!(".{}", name.spelled);

@@ -326,7 +326,7 @@ impl<'a> Writer<'a> {
     fn map_object(&mut self, id: VariableId) {
         let origin = &self.outline.origins[id];
         // `extern double a[];` has no more of a size than a pointer has.
-        if matches!(origin.ty.layers.first(), Some(super::types::Layer::Array { length: None, variable: false })) {
+        if matches!(origin.ty.layers.first(), Some(super::types::Layer::Array { is_sized: false, .. })) {
             return self.map_target(id);
         }
         if self.claim(id) {

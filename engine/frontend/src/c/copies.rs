@@ -181,7 +181,7 @@ impl<'a> Writer<'a> {
         Some(Data {
             class: if is_plain { Class::Array } else { Class::Structure },
             element_bytes: self.size_of(id, ""),
-            stack_bytes: (!ty.has_variable_size()).then(|| ty.bytes().unwrap_or(0) as u64),
+            stack_bytes: (!ty.has_variable_size()).then(|| ty.most_bytes.unwrap_or(0) as u64),
             has_value: !is_plain,
             ..data
         })
@@ -265,7 +265,7 @@ impl<'a> Writer<'a> {
         let is_whole = ty.shape() == Shape::Array && (subscripts.is_empty() || !length.is_hosts() && whole.is_hosts());
         data.bounds = vec![if is_whole { (0.into(), whole) } else { (start, length) }];
         data.stack_bytes =
-            ty.bytes().filter(|_| ty.shape() == Shape::Array && subscripts.is_empty()).map(|it| it as u64);
+            ty.most_bytes.filter(|_| ty.shape() == Shape::Array && subscripts.is_empty()).map(|it| it as u64);
         let depth = 1 + ty
             .element()
             .layers

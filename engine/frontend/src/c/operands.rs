@@ -39,7 +39,7 @@ impl Section {
 
 pub(super) fn whole_length(expression: &str, ty: &Type) -> Option<String> {
     match ty.layers.first()? {
-        Layer::Array { length: None, variable: false } => None,
+        Layer::Array { is_sized: false, .. } => None,
         Layer::Array { .. } => Some(format!("(long)(sizeof({expression}) / sizeof(({expression})[0]))")),
         Layer::Pointer { length, .. } => length.as_ref().map(|length| format!("(long)({length})")),
         Layer::Function => None,
@@ -298,7 +298,12 @@ impl<'a> Operands<'a> {
         let rank = 1 + ty.element().layers.iter().take_while(|layer| matches!(layer, Layer::Array { .. })).count();
         let level = |depth: usize| array.clone() + &"[0]".repeat(depth);
         let whole = match whole_length(expression, ty).filter(|_| ty.shape() == Shape::Array) {
-            Some(_) if !matches!(ty.layers[0], Layer::Array { length: None | Some(0 | 1), variable: false }) => {
+            Some(_)
+                if !matches!(
+                    ty.layers[0],
+                    Layer::Array { is_sized: false, .. } | Layer::Array { length: Some(0 | 1), .. }
+                ) =>
+            {
                 format!("{array}, sizeof{array}")
             }
             _ => "0, 0".into(),

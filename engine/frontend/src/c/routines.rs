@@ -23,15 +23,19 @@ pub(super) struct Routines {
 }
 
 impl Routines {
-    pub fn level(&self, program: &Program, name: &str) -> Option<Level> {
+    /// The outermost level among the overloads of `name`. Unless `may_share`, the call is known to be of one that is
+    /// defined here with no directives in it.
+    pub fn level(&self, program: &Program, name: &str, may_share: bool) -> Option<Level> {
+        let is_plain = |index: &&usize| {
+            let body = program.declarations.functions[**index].body;
+            body.is_some_and(|body| program.directives_in(body.byte_range()).is_empty())
+        };
         let is_kept =
             |index: &&usize| is_markable(&program.declarations.functions[**index]) || self.moved.contains_key(index);
-        let named = program
-            .declarations
-            .called(name)
-            .iter()
-            .filter(|index| self.directives.get(index).and_then(Level::of).is_some());
-        named.filter(is_kept).filter_map(|index| Level::of(&self.directives[index])).min()
+        let all = program.declarations.called(name);
+        let is_narrowed = !may_share && all.iter().any(|index| is_plain(&index));
+        let named = all.iter().filter(|index| !is_narrowed || is_plain(index));
+        named.filter(is_kept).filter_map(|index| Level::of(self.directives.get(index)?)).min()
     }
 }
 

@@ -16,6 +16,8 @@ pub(super) struct Type {
     pub reference: bool,
     /// The base in each instance.
     pub instances: Vec<TypeId>,
+    /// Of the variable, in its largest instance.
+    pub most_bytes: Option<i64>,
     /// For each layer and the base, where the instances agree.
     sizes: Vec<Option<i64>>,
 }
@@ -40,10 +42,11 @@ pub(super) enum Layer {
         restrict: bool,
         length: Option<String>,
     },
-    /// `variable`: the length is known only at run time.
+    /// `length`: where the instances agree. `variable`: it is known only at run time. `is_sized`: not `extern T a[]`.
     Array {
         length: Option<i64>,
         variable: bool,
+        is_sized: bool,
     },
     Function,
 }
@@ -63,13 +66,17 @@ impl Type {
         while let Some(&first) = instances.first() {
             let all = |holds: &dyn Fn(Kind) -> bool| instances.iter().all(|&it| holds(types.kind(it)));
             let bytes = types.bytes(first).filter(|&bytes| instances.iter().all(|&it| types.bytes(it) == Some(bytes)));
+            if ty.sizes.is_empty() {
+                ty.most_bytes = instances.iter().filter_map(|&it| types.bytes(it)).max();
+            }
             ty.sizes.push(bytes);
             ty.layers.push(match types.kind(first) {
                 Kind::Pointer if all(&|it| it == Kind::Pointer) => {
                     Layer::Pointer { restrict: instances.iter().all(|it| it.restrict), length: None }
                 }
                 Kind::Array { length, variable } if all(&|it| matches!(it, Kind::Array { .. })) => {
-                    Layer::Array { length: length.filter(|_| all(&|it| it == types.kind(first))), variable }
+                    let is_sized = all(&|it| it != Kind::Array { length: None, variable: false });
+                    Layer::Array { length: length.filter(|_| all(&|it| it == types.kind(first))), variable, is_sized }
                 }
                 Kind::Function => Layer::Function,
                 own => {
@@ -100,6 +107,7 @@ impl Type {
     pub fn pointer_to(mut self) -> Type {
         self.layers.insert(0, Layer::Pointer { restrict: false, length: None });
         self.sizes.insert(0, Some(8));
+        self.most_bytes = Some(8);
         self
     }
 
@@ -117,9 +125,13 @@ impl Type {
     /// The type of `x[0]`.
     pub fn element(&self) -> Type {
         match self.layers.split_first() {
-            Some((_, layers)) => {
-                Type { layers: layers.to_vec(), sizes: self.sizes[1..].to_vec(), reference: false, ..self.clone() }
-            }
+            Some((_, layers)) => Type {
+                layers: layers.to_vec(),
+                most_bytes: self.sizes.get(1).copied().flatten(),
+                sizes: self.sizes[1..].to_vec(),
+                reference: false,
+                ..self.clone()
+            },
             None => Type::default(),
         }
     }

@@ -42,6 +42,8 @@ pub struct Field<'t> {
     pub ty: TypeId,
     pub offset: Option<i64>,
     pub in_union: bool,
+    /// It shares its bytes with its neighbours.
+    pub is_bit_field: bool,
     pub is_public: bool,
 }
 
@@ -54,6 +56,7 @@ struct Entry {
     /// A member's offset, or a dimension's upper bound; `Some(None)` if it is not a constant.
     number: Option<Option<i64>>,
     is_declaration: bool,
+    is_bit_field: bool,
     is_public: Option<bool>,
     children: Vec<usize>,
 }
@@ -138,6 +141,7 @@ impl Types {
                 encoding: if let Some(AttributeValue::Encoding(encoding)) = encoding { Some(encoding) } else { None },
                 number: number(DW_AT_data_member_location).or(number(DW_AT_upper_bound)),
                 is_declaration: entry.attr_value(DW_AT_declaration).is_some(),
+                is_bit_field: entry.attr_value(DW_AT_bit_size).is_some(),
                 is_public: entry
                     .attr_value(DW_AT_accessibility)
                     .map(|it| it == AttributeValue::Accessibility(DW_ACCESS_public)),
@@ -242,7 +246,14 @@ impl Types {
             let offset = if in_union { Some(0) } else { member.number.flatten() };
             let is_public = member.is_public.unwrap_or(self.entries[&record.entry].tag != DW_TAG_class_type);
             if !member.name.is_empty() {
-                own.push(Field { name: &member.name, ty, offset, in_union, is_public });
+                own.push(Field {
+                    name: &member.name,
+                    ty,
+                    offset,
+                    in_union,
+                    is_bit_field: member.is_bit_field,
+                    is_public,
+                });
                 continue;
             }
             inner.extend(self.fields(ty).into_iter().map(|field| Field {

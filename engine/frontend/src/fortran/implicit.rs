@@ -181,7 +181,11 @@ impl Outside<'_> {
         {
             let reachable = (1..data.parts.len()).take_while(|&at| is_one(&data, at - 1));
             for at in reachable.filter(|&at| data.parts[at].1.is_dynamic()) {
-                let members: String = data.parts[1..=at].iter().map(|(part, _)| format!("%{}", part.name)).collect();
+                let members: String = data.parts[1..=at]
+                    .iter()
+                    .filter(|(_, it)| !it.is_parent())
+                    .map(|(part, _)| format!("%{}", part.name))
+                    .collect();
                 components.insert(data.up_to(at), (guards(&data, 1), members));
             }
         }

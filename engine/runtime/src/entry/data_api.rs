@@ -154,9 +154,15 @@ fn memcpy(name: &'static str, kind: Memcpy, to: u64, from: u64, bytes: u64, queu
         }
         runtime.check_device_range(to, bytes, site.name(0))?;
         runtime.check_device_range(from, bytes, site.name(1))?;
+        let shown = |device, written| {
+            runtime
+                .present
+                .containing_device(device)
+                .map_or(written, |it| runtime.block_names.shown(it.variable, written))
+        };
         match kind {
-            Memcpy::ToDevice => runtime.upload(queue, to, from, bytes, site.name(1)),
-            Memcpy::FromDevice => runtime.download(queue, to, from, bytes, site.name(0)),
+            Memcpy::ToDevice => runtime.upload(queue, to, from, bytes, shown(to, site.name(1))),
+            Memcpy::FromDevice => runtime.download(queue, to, from, bytes, shown(from, site.name(0))),
             Memcpy::OnDevice => runtime.copy(queue, to, from, bytes, site.name(0)),
             Memcpy::BetweenCopies(number) => {
                 let (from, target) = (runtime.present_address(site, 1, from, bytes)?, runtime.index_of(number)?);

@@ -69,7 +69,8 @@ fn open(path: &str) -> Result<RegisterLibrary, libloading::Error> {
 pub fn load() {
     // libgomp, in a program with OpenMP, has read the variable too and handed the tools our routines.
     let registered: Vec<_> = registry::addresses().into_iter().map(file_of).collect();
-    let mut tools = Vec::from_iter(find(libc::RTLD_DEFAULT));
+    // Not `RTLD_DEFAULT`: this library is linked to find its own symbols first.
+    let mut tools = Vec::from_iter(find(libloading::os::unix::Library::this().into_raw()));
     let paths = std::env::var("ACC_PROFLIB").unwrap_or_default();
     for path in paths.split(';').map(str::trim).filter(|path| !path.is_empty()) {
         match open(path) {

@@ -101,7 +101,7 @@ fn a_long_run_opens_a_part_at_a_time_with_the_whole_report() {
     assert_eq!((recording.part(), recording.events.len()), ((0, 6), 1000));
 
     let mut app = App::new(vec![recording], None);
-    shows(press(&mut app, "2}}"), &["Part 3 of 6", "inside     many "]);
+    shows(press(&mut app, "2}}"), &["Part 3 of 6", "inside    many "]);
     let replay = press(&mut app, "7gr");
     assert!(replay.contains("part 5 of 6") && replay.contains("event 4,322 of 5,004"), "{replay}");
     let recording = app.recording();

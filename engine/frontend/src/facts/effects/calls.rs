@@ -1,7 +1,7 @@
 //! Calls: into a body that GCC shows, or else with all that the callee could do to its arguments.
 
 use super::{Event, Places, Walk};
-use crate::facts::gimple::{Name, Operand, Reference};
+use crate::facts::gimple::{Name, Operand, Operation, Reference};
 use crate::facts::library::{self, ALLOCATORS, STRING_FUNCTIONS, never_returns};
 use crate::facts::{Function, Hop, Kind, Place, Root, Value};
 
@@ -68,6 +68,10 @@ impl<'a> Walk<'a, '_> {
         let operator = function.and_then(|it| it.name.rsplit_once("operator")).filter(|_| self.depth() == 0);
         if let Some((_, spelling)) = operator.filter(|_| arguments.iter().any(is_number)) {
             self.note(Event::Overload(spelling), true);
+        }
+        if let Some(function) = followed.filter(|_| self.depth() == 0) {
+            let is_marked = function.body.statements.iter().any(|it| matches!(it.operation, Operation::Marker(..)));
+            self.note(Event::Enter { name: function.name, is_marked }, true);
         }
         let (value, parts) = match followed {
             Some(function) => self.follow(function, arguments, result),

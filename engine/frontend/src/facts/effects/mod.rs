@@ -68,6 +68,11 @@ pub enum Event<'a> {
     Escape(Place<'a>),
     /// A call whose effects are not all shown, or that must keep its order.
     Call(&'a str),
+    /// The marked code calls a function of this name, which has markers of its own or has none.
+    Enter {
+        name: &'a str,
+        is_marked: bool,
+    },
     /// Pointers to the two are compared or subtracted.
     Compare([Place<'a>; 2]),
     /// The marked code gives a number to the program's own operator of this spelling.

@@ -449,7 +449,9 @@ impl<'a> Scope<'a> {
         let names = |it: &'a DerivedType| it.components.iter().map(|it| (&it.name, &it.of, &it.shape));
         let mut all = self.tables().flat_map(|table| &table.types).filter(|it| it.name == name);
         all.next().is_some_and(|first| {
-            all.any(|other| other.local_name != first.local_name && !names(other).eq(names(first)))
+            all.any(|other| {
+                (first.local_name.is_empty() || other.local_name != first.local_name) && !names(other).eq(names(first))
+            })
         })
     }
 

@@ -1,4 +1,15 @@
 //! Which references may mean the same memory, by the rules of the Fortran standard.
+//!
+//! | This | May be the same storage as |
+//! |---|---|
+//! | What a pointer or a pointer component points at | Any `target` of its type, and what other pointers point at |
+//! | A scalar or assumed-shape `target` argument that is not `intent(in)` or `contiguous` | The same |
+//! | Any other argument | Nothing that is changed through another name |
+//! | An associate name | Its selector |
+//! | A name that a `use` statement gives | The variable under its other names |
+//! | A variable in an `equivalence` | The others of its set |
+//! | A variable in a common block | Any variable of another declaration of that block |
+//! | What a Cray pointer points at | Anything |
 
 use super::{Resolved, Scope, Shape, Symbol, Type};
 use crate::fortran::syntax::Expr;

@@ -146,9 +146,11 @@ impl<'a> Scope<'a> {
             };
             let attributes = vec!["PROCEDURE".into(), "DUMMY".into()];
             let unseen = Symbol { name: name.clone(), attributes, ..Symbol::default() };
-            Some(Vec::from_iter(self.tables().flat_map(own)))
-                .filter(|all| !all.is_empty())
-                .unwrap_or(vec![unseen.into()])
+            let mut all = Vec::from_iter(self.tables().flat_map(own));
+            if let Some(generic) = named.as_ref().filter(|generic| all.iter().any(|it| it.module == generic.module)) {
+                all.retain(|it| it.module == generic.module);
+            }
+            Some(all).filter(|all| !all.is_empty()).unwrap_or(vec![unseen.into()])
         };
         names.iter().flat_map(specific).collect()
     }
