@@ -1,4 +1,21 @@
 //! The command line: deals files of programs out to threads, and prints what they find.
+//!
+//! # Generated programs
+//!
+//! It makes valid C, C++ and Fortran programs from seeds. Each must print, on the simulator, the checksum that a
+//! serial GCC build prints, and draw no error. The end-to-end tests run a few; to run 21,000:
+//!
+//! ```text
+//! cargo build --release && cargo run --release -p accscope-generator -- --count 7000 -- -O0
+//! ```
+//!
+//! Options after the second `--` go to `accscope run`; without `-O0` the builds take about three times as long. Many programs
+//! share a file. One that fails, or is refused by name, is kept in a file of its own in `target/generated`, and its seed and
+//! a command to repeat it are printed. The summary also counts the loops that ran in parallel.
+//!
+//! `--write-only` writes each file and what it must print, to be run elsewhere, such as on a GPU. After changing the generator, run
+//! `--validate`, which builds its programs with GCC's sanitizers and compares `-O0` with `-O2`. In its source, `model/` is
+//! a program in no particular language, `generate/` builds one that is valid by construction, and `print/` spells it.
 
 use accscope_generator::{Checker, Failure, Language, Summary, validate, write_with_answers};
 use clap::Parser;

@@ -1,4 +1,9 @@
-//! Runs a command in a pseudo-terminal, and prints its screen as SVG. docs/viewer.md has the command for the README's.
+//! Runs a command in a pseudo-terminal, and prints its screen as SVG. This draws the README's:
+//!
+//! cargo build && cargo run --example picture -- --rows 28 target/debug/accscope view \
+//! ```text
+//!     traces/sim/temporaries/{allocate,private}-per-gang.acctrace > docs/compare.svg
+//! ```
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/e2e/pty.rs"]

@@ -3,6 +3,41 @@
 //! [`standardise`] brings one preprocessed source to standard form, and [`lower`] takes that. It replaces each directive with calls to the runtime
 //! (`accscope_abi.h`) and with the plain subset of OpenACC that GCC compiles well, and lists the directives in a
 //! table of sites. It runs no program itself.
+//!
+//! # Facts from the compiler
+//!
+//! The front end takes only the shape of statements from the text. Types, names, constants and effects are GCC's, and what
+//! GCC does not tell reaches the planner as the cautious case: `Storage::Unknown`, `Effects::Any`, a subscript of `None`.
+//!
+//! | Language | How it asks |
+//! |---|---|
+//! | C, C++ | `c/probes.rs` puts an `asm` marker before each statement of device code, and a question for each name and constant. GCC compiles that text at `-O0`. `facts/` reads the types from its DWARF, and follows its GIMPLE from marker to marker and into callees. `c/accesses.rs` turns the effects into the planner's steps. |
+//! | Fortran | `fortran/symbols` reads gfortran's dump of its symbols and statements, and its module files. |
+//!
+//! A file with directives is therefore compiled once more than it would be. GCC's dumps are no stable interface, so a GIMPLE
+//! statement that is not understood counts as reading and writing all that it names.
+//!
+//! # One lowering
+//!
+//! The planner says which loops take which levels, and what is private or reduced. `engine/frontend/src/kernel` turns that
+//! plan into statements, the same for every language: launch, fork, the loop over a thread's iterations, a copy on the
+//! stack, in scratch or on the heap, and the steps of a reduction. The user's own statements are leaves among them. A
+//! language only describes its variables and loops (`copies.rs`) and prints the result (`printer.rs`).
+//!
+//! With `ACCSCOPE_KEEP=folder`, `NAME.kernels` shows these statements. This is the heart of a `parallel loop`:
+//!
+//! ```text
+//! fork vector
+//!   let %start: narrow = ((gang.id * vector.count) + vector.id)
+//!   let %stride: narrow = (gang.count * vector.count)
+//!   let %number: narrow = %start
+//!   while (%number < %end)
+//!     index i at %number
+//!     user body of line 4
+//!     %number = (%number + %stride)
+//! ```
+//!
+//! The site table lists each kernel's loops and accesses, and the line and column of each variable in a clause.
 
 mod c;
 mod diagnostic;

@@ -24,7 +24,7 @@ Examples:
 
 const NVHPC_HELP: &str = "\
 It takes the flags of NVIDIA's compilers and of GCC, and --set KEY=VALUE. Directives are comments without -acc.
-Run what it builds with `accscope run ./app`. The manual's docs/building.md says what each flag does.
+Run what it builds with `accscope run ./app`. The manual's docs/flags.md says what each flag does.
 ";
 
 #[derive(clap::Args)]

@@ -3,6 +3,28 @@
 //! An event's number in its trace is the `correlationId` of all its rows. A range has the numbers of its first and
 //! last events in `rangeId` and `int64Value`, so that nesting survives where modelled times are equal. Its
 //! `uint32Value` is the host time that entering it took.
+//!
+//! It has the layout of schema 3.24.8. The rows of one operation share a `correlationId`.
+//!
+//! | In the trace | Tables |
+//! |---|---|
+//! | Region | an NVTX range such as `parallel loop@jacobi.c:12` in the domain `accscope`; `Compute Construct`, `Update`, `Enter Data` or `Exit Data` |
+//! | Launch | `KERNEL`, `Enqueue Launch`, `cudaLaunchKernel` |
+//! | Transfer | `MEMCPY` or `MEMSET`; `Enqueue Upload` or `Enqueue Download` with the variable and its bytes; `cudaMemcpyAsync` or `cudaMemsetAsync` |
+//! | Wait | `SYNCHRONIZATION`, `Wait`, `cudaStreamSynchronize` or `cudaDeviceSynchronize` |
+//! | Allocation | `CUDA_GPU_MEMORY_USAGE_EVENTS`, `Alloc` or `Free` (not for scratch), `cudaMalloc` or `cudaFree`; their `Async` forms when the pool served it |
+//! | Device heap and scratch | NVTX marks at the launch, such as `device heap peak bytes`, with the value in `uint64Value` |
+//! | The program's NVTX ranges | `NVTX_EVENTS`, in the default domain |
+//!
+//! The API rows carry the names of the equivalent CUDA runtime calls, because `nsys analyze` knows only those. The
+//! runtime's own copies, such as attached pointers, are the kind `accscope-internal`, so Nsight's byte totals are the
+//! program's data. A range spans its region on the host; the report's `time` is the region's own cost, so the two differ
+//! for data regions and async work. No stock report shows the heap:
+//!
+//! ```text
+//! sqlite3 app.sqlite "SELECT max(uint64Value) FROM NVTX_EVENTS JOIN StringIds ON id = textId
+//!                     WHERE value = 'device heap peak bytes'"
+//! ```
 
 pub mod codes;
 mod rows;

@@ -1,4 +1,21 @@
 //! The edits that might mend a finding, likeliest first.
+//!
+//! | Finding | What is tried |
+//! |---|---|
+//! | `stale-host-read` | `copyout` or `copy` where the data is dropped; `update self` before the read or after the region, outside as many loops as can be, also in a caller; running the statement on the device |
+//! | `stale-device-read` | `update device` after the host's assignment, or before the region |
+//! | `uninitialized-read` | `copy` for `copyout`, `copyin` for `create`, `firstprivate` for `private` |
+//! | `not-present`, `host-pointer` | A clause on the region or on a `data` construct around it; `attach` |
+//! | `out-of-bounds`, `partially-present` | The extent that the array is allocated with, or one close to the written one, in every directive that has it |
+//! | `stale-attachment` | `detach` and `attach` before the region |
+//! | `race` | `reduction`, `private`, `atomic`, and as a last resort `seq` |
+//! | `missing-wait` | `wait`, or `cudaDeviceSynchronize` for a library's stream |
+//! | `lost-write`, `portability` | `copy` of the scalar; the `reduction` that was inferred; `seq` where a last value is used |
+//! | `orphaned-loop` | `parallel loop` |
+//! | `unused-host-write` | `kernels` around the statement |
+//! | `leak` | `exit data` before the array is freed |
+//! | `redundant-transfer`, `repeated-allocation` | A `data` construct around the time loop, also in a caller; a narrower clause |
+//! | `heap-overflow`, `hot-device-malloc` | A region's own `allocate` or `malloc` moves before it, and the array becomes `private` |
 
 mod data;
 mod places;

@@ -3,6 +3,17 @@
 //! `dialect` has brought the source to standard form. It is read into a tree (`syntax`), directives get their bodies (`regions`), and gfortran says what each
 //! name means (`symbols`). Then `host` walks each unit. For a compute construct or a routine, array syntax becomes
 //! loops (`arrays`), the planner is told of the loops (`describe`), and `device` writes what it decided.
+//!
+//! # How it is lowered
+//!
+//! `engine/frontend/src/fortran/dialect` first brings the source to standard Fortran with OpenACC.
+//! The front end then parses one statement at a time, so a statement that it does not know passes through as text. What
+//! it means comes from one run of `gfortran -fdump-fortran-original`: each name, and for every expression in device code its
+//! type, rank and constant value, and the specific procedure behind a generic name, an operator or an assignment. Other files'
+//! directives and intents are read from their module files. Private
+//! copies hide the variable in a `block`, and lie in scratch through Cray pointers. A construct inside an OpenMP one
+//! moves to an internal procedure. `ACCSCOPE_KEEP=folder` keeps the
+//! lowered text.
 
 mod allocations;
 mod arrays;
