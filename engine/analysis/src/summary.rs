@@ -25,7 +25,8 @@ const AUTHOR: u64 = {
 pub struct Part {
     pub first_event: u64,
     /// Earlier events that still hold at its start: open regions and ranges, blocks, and mappings with their counts then.
-    pub inherited: Vec<Event>,
+    /// Each is a place in [`LongTrace::lasting`].
+    pub inherited: Vec<u32>,
 }
 
 /// Each event with its number.
@@ -73,11 +74,11 @@ impl InForce {
         }
     }
 
-    fn events(&self) -> Vec<Event> {
+    fn events(&self) -> Vec<&(u64, Event)> {
         let mappings = self.mappings.iter().flat_map(Ranges::values);
         let mut all = Vec::from_iter(self.open.iter().flatten().flatten().chain(self.blocks.values()).chain(mappings));
         all.sort_by_key(|(number, _)| *number);
-        all.into_iter().map(|(_, event)| *event).collect()
+        all
     }
 }
 
@@ -86,12 +87,15 @@ struct Summary {
     analyzer: Analyzer,
     /// After the first.
     parts: Vec<Part>,
+    lasting: Vec<Event>,
 }
 
 #[derive(Default)]
 struct Summariser {
     summary: Summary,
     in_force: InForce,
+    /// By an event's number: the place of its latest form among the lasting events.
+    places: FxHashMap<u64, u32>,
     events: u64,
     part_events: u64,
     next_part: u64,
@@ -104,7 +108,15 @@ impl Summariser {
 
     fn add(&mut self, event: &Event, catalog: &Catalog) {
         if self.events == self.next_part {
-            let inherited = self.in_force.events();
+            let lasting = &mut self.summary.lasting;
+            let inherited = Vec::from_iter(self.in_force.events().into_iter().map(|(number, event)| {
+                let place = self.places.entry(*number).or_insert(u32::MAX);
+                if lasting.get(*place as usize) != Some(event) {
+                    *place = lasting.len() as u32;
+                    lasting.push(*event);
+                }
+                *place
+            }));
             self.next_part += self.part_events.max(inherited.len() as u64 * LEAST_OWN_SHARE);
             self.summary.parts.push(Part { first_event: self.events, inherited });
         }
@@ -144,6 +156,8 @@ pub struct LongTrace {
     pub reader: Reader,
     pub report: Report,
     pub parts: Vec<Part>,
+    /// What parts inherit. Most of it is the same for all, so it is kept once.
+    pub lasting: Vec<Event>,
 }
 
 impl LongTrace {
@@ -158,6 +172,7 @@ impl LongTrace {
             summariser.summary
         });
         let report = summary.analyzer.report(reader.catalog()).named_after(path);
-        Some(LongTrace { reader, report, parts: [Part::default()].into_iter().chain(summary.parts).collect() })
+        let parts = [Part::default()].into_iter().chain(summary.parts).collect();
+        Some(LongTrace { reader, report, parts, lasting: summary.lasting })
     }
 }

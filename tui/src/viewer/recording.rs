@@ -29,6 +29,7 @@ pub struct Recording {
 struct Parts {
     reader: Reader,
     all: Vec<Part>,
+    lasting: Vec<Event>,
     shown: usize,
 }
 
@@ -93,9 +94,9 @@ impl Recording {
 
     /// One thread decodes and another analyses, while this one stores and indexes.
     pub fn open(path: &Path) -> Result<Recording, Error> {
-        if let Some(LongTrace { reader, report, parts }) = LongTrace::open(path) {
+        if let Some(LongTrace { reader, report, parts, lasting }) = LongTrace::open(path) {
             let mut recording = Recording::new(reader.catalog().clone());
-            recording.parts = Some(Parts { reader, all: parts, shown: 0 });
+            recording.parts = Some(Parts { reader, all: parts, lasting, shown: 0 });
             recording.set_report(report);
             recording.load_part(0);
             return Ok(recording);
@@ -132,10 +133,11 @@ impl Recording {
 
     /// Returns what is wrong with the file there, if anything.
     pub(super) fn load_part(&mut self, number: usize) -> Option<String> {
-        let Parts { reader, all, shown } = self.parts.as_mut()?;
+        let Parts { reader, all, lasting, shown } = self.parts.as_mut()?;
         let (part, end) = (all.get(number)?, all.get(number + 1).map_or(self.report.events, |next| next.first_event));
         (*shown, self.index) = (number, Index::default());
-        self.events.clone_from(&part.inherited);
+        self.events.clear();
+        self.events.extend(part.inherited.iter().filter_map(|&place| lasting.get(place as usize)));
         self.index.inherit(&self.events, &self.catalog);
         reader.seek(part.first_event);
         let mut own = reader.take(end.saturating_sub(part.first_event) as usize).peekable();
