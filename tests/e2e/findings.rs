@@ -203,7 +203,7 @@ fn checks_can_be_turned_off() {
 
 fn run_c(body: &str, options: &[&str]) -> (Output, Report) {
     let folder = Folder::new();
-    folder.write("a.c", &format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{\n{body}\n}}\n"));
+    folder.write("a.c", format!("#include <stdio.h>\n#include <stdlib.h>\nint main(void) {{\n{body}\n}}\n"));
     folder.run(&[&["a.c"], options].concat())
 }
 
