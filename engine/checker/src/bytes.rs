@@ -137,7 +137,7 @@ impl Page {
         if start < end { (start, &ours[start - a..end - a], &theirs[start - b..end - b]) } else { (0, &[], &[]) }
     }
 
-    fn intersects(&self, other: &Page) -> bool {
+    pub fn intersects(&self, other: &Page) -> bool {
         let (_, ours, theirs) = self.beside(other);
         ours.iter().zip(theirs).fold(0, |any, (ours, theirs)| any | ours & theirs) != 0
     }
@@ -375,6 +375,11 @@ impl ByteSet {
     pub fn first(&self) -> Option<u64> {
         let page = self.0.keys().min()? * PAGE;
         self.first_in(page..page + PAGE)
+    }
+
+    pub fn memory_bytes(&self) -> u64 {
+        let words = |page: &Page| if let Page::Part { words, .. } = page { words.len() } else { 0 };
+        self.0.values().map(|page| size_of::<(u64, Page)>() + 8 * words(page)).sum::<usize>() as u64
     }
 
     pub fn count(&self) -> u64 {

@@ -64,7 +64,7 @@ impl Checker {
         let lines: Vec<_> =
             writes().map(|(reach, bytes)| (bytes.clone(), self.instructions.location(reach.place))).collect();
         self.device_wrote(&written, lines);
-        self.memory.unset.absorb(&mut tally.copied_unset.intersection(&written));
+        self.memory.unset.union(&tally.copied_unset.intersection(&written));
         self.note_heap_blocks(&tally);
     }
 

@@ -35,6 +35,7 @@ mod naming;
 mod order;
 mod program;
 mod race;
+mod revised;
 mod transfer;
 mod variable;
 #[expect(unsafe_code)]

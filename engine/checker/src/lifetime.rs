@@ -3,7 +3,7 @@
 use crate::Checker;
 use crate::bytes::Bytes;
 
-use crate::host::{HostStack, Mark, shadow};
+use crate::host::{HostPages, HostStack, Mark, shadow};
 use crate::kernel::{Kind, Tally};
 use crate::memory::{Block, Mapping};
 
@@ -76,7 +76,7 @@ impl Checker {
     ) {
         let (bytes, site) = (host.end - host.start, self.now.site);
         let (last_transfer, writer, host_snapshot) = (None, None, None);
-        let host = host.start;
+        let (host_pages, host) = (HostPages::of(host.clone(), &self.memory.write_tracker), host.start);
         self.memory.map(Mapping {
             host,
             device,
@@ -91,6 +91,7 @@ impl Checker {
             before_input: Vec::new(),
             host_writes: Default::default(),
             idle_copyout: None,
+            host_pages,
         });
     }
 

@@ -1,7 +1,9 @@
 //! What is known of device memory: its blocks, the host data that they stand for, and the state of each byte.
 
-use crate::bytes::{ByteSet, Bytes, PAGE, Page, WORDS, overlap};
+use crate::bytes::{Bytes, PAGE, Page, WORDS, overlap};
 
+use crate::host::{HostPages, WriteTracker};
+use crate::revised::RevisedSet;
 use crate::variable::Variable;
 use accscope_trace::{Location, NameId, Purpose, SiteId};
 use rustc_hash::FxHashMap;
@@ -33,6 +35,20 @@ pub struct Block {
 impl Block {
     pub fn range(&self) -> Bytes {
         self.address..self.address + self.bytes
+    }
+
+    pub fn pages(&self) -> std::ops::Range<u64> {
+        self.address / PAGE..self.range().end.div_ceil(PAGE)
+    }
+
+    pub fn distance_to_storage(&self) -> u64 {
+        self.storage.wrapping_sub(self.address)
+    }
+
+    /// Whether a launch's accesses to them are judged alike.
+    pub fn is_like(&self, other: &Block) -> bool {
+        (self.range(), self.storage, self.purpose, self.slice_bytes)
+            == (other.range(), other.storage, other.purpose, other.slice_bytes)
     }
 
     /// The bytes of a range, cut to the block.
@@ -72,6 +88,8 @@ pub struct Mapping {
     /// Likewise for buffers that the device had written and a library was then given to fill: their device addresses,
     /// and what the host had there.
     pub before_input: Vec<(Bytes, Box<[u8]>)>,
+    /// Of a large array.
+    pub host_pages: Option<std::sync::Arc<HostPages>>,
 }
 
 impl Mapping {
@@ -116,15 +134,21 @@ pub struct Memory {
     pub mappings: BTreeMap<u64, Mapping>,
     device_by_host: BTreeMap<u64, u64>,
     pub released: VecDeque<Released>,
+    pub write_tracker: WriteTracker,
     /// Never given a value, or copied from such bytes.
-    pub unset: ByteSet,
+    pub unset: RevisedSet,
     /// The device has not written these since the host's copy was good, so any difference is the host's change.
-    pub in_step: ByteSet,
+    pub in_step: RevisedSet,
     /// The device has written these, and the host's copy is marked, or about to be.
-    pub device_newer: ByteSet,
+    pub device_newer: RevisedSet,
 }
 
 impl Memory {
+    /// It grows whenever the state of these bytes may have changed.
+    pub fn revision(&self, device: Bytes) -> u64 {
+        [&self.unset, &self.in_step, &self.device_newer].iter().map(|set| set.revision(&device)).sum()
+    }
+
     pub fn block(&self, address: u64) -> Option<&Block> {
         self.blocks.range(..=address).next_back().map(|(_, block)| block).filter(|block| address < block.range().end)
     }

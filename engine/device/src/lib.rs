@@ -224,7 +224,7 @@ pub trait Device: Send {
     fn launch(&mut self, queue: QueueId, launch: &Launch) -> Result<Launched>;
 
     /// Launches, and shows every access to `watch`. Only the simulator can.
-    fn launch_watched(&mut self, queue: QueueId, launch: &Launch, _watch: &dyn watch::Watch) -> Result<Launched> {
+    fn launch_watched(&mut self, queue: QueueId, launch: &Launch, _watch: &mut dyn watch::Watch) -> Result<Launched> {
         self.launch(queue, launch)
     }
 
@@ -236,6 +236,11 @@ pub trait Device: Send {
     /// Where a byte of an allocation or `.global` variable lies in host memory, on the simulator. The rest of it
     /// follows in order, and stays there until it is released.
     fn storage(&mut self, _address: DeviceAddress) -> Option<*const u8> {
+        None
+    }
+
+    /// Likewise, for a caller that may write there, then or later.
+    fn storage_mut(&mut self, _address: DeviceAddress) -> Option<*mut u8> {
         None
     }
 

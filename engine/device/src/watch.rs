@@ -159,7 +159,30 @@ impl InlineCheck {
 pub trait Watch: Sync {
     /// One for each host thread. Each is dropped after every gang of the launch has ended, and before the launch returns.
     fn observer<'a>(&'a self, code: &'a dyn Code) -> Box<dyn Observer + 'a>;
+
+    /// Before the launch: `pattern` will be asked for.
+    fn expect_repeats(&mut self) {}
+
+    /// After it: what `repeat` needs. `None` if a launch with the same accesses would have to be watched as well.
+    fn pattern(&mut self) -> Option<Pattern> {
+        None
+    }
+
+    /// The launch will make the accesses of the one that had this pattern. Returns whether they are taken as seen.
+    fn repeat(&mut self, _pattern: &mut Pattern, _on_all_threads: OnAllThreads) -> bool {
+        false
+    }
 }
+
+/// What a [`Watch`] keeps of a launch.
+pub struct Pattern {
+    pub contents: Box<dyn std::any::Any + Send>,
+    /// The memory that it takes.
+    pub bytes: u64,
+}
+
+/// Runs a task on the calling thread, and on any others that are free.
+pub type OnAllThreads<'a> = &'a mut dyn FnMut(&(dyn Fn() + Sync));
 
 /// Sees one gang at a time. The threads of a gang may interleave in any way.
 pub trait Observer {

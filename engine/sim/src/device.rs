@@ -1,15 +1,19 @@
 //! The simulator as a [`Device`].
 
 use crate::copy::copy;
+use crate::exec::Bench;
 use crate::exec::atomic_counts::hottest_atomics;
+use crate::exec::reach::Reaches;
+use crate::exec::tally::MemoryWork;
 use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::jit::Tiering;
 use crate::launch::{Board, Running, lock};
-use crate::lines::Totals;
+use crate::lines::{KernelTotals, Totals};
 use crate::memory::{ARGUMENTS, BlockSet, Kind, Memory, Storage};
 use crate::pool::Pool;
 use crate::program::{FunctionId, Program, Symbol};
+use crate::repeats::{Course, Repeats, find_inputs};
 use accscope_device::watch::Watch;
 use accscope_device::{
     Arguments, Device, DeviceAddress, DeviceInfo, Error, Fault, FaultKind, ImageId, Kernel, KernelId, Launch, Launched,
@@ -25,6 +29,8 @@ const MOST_THREADS_PER_GANG: u32 = 1024;
 const MOST_GANGS: u32 = i32::MAX as u32;
 /// A GPU hands out memory in pieces of this size.
 const GRANULE: u64 = 256;
+/// Remembered launches may take this, and half as much memory as the device has in use.
+const SPARE_BYTES_FOR_REPEATS: u64 = 16 << 20;
 
 pub struct SimDevice {
     info: DeviceInfo,
@@ -37,6 +43,8 @@ pub struct SimDevice {
     arguments: Option<(Storage, u64)>,
     pool: Pool,
     lines: Totals,
+    repeats: Repeats,
+    repeated_launches: u64,
     shares_host_memory: bool,
     /// The bytes of each pinned range of host memory.
     pinned: BTreeMap<u64, u64>,
@@ -57,6 +65,8 @@ impl SimDevice {
             arguments: None,
             pool: Pool::new(threads),
             lines: Totals::default(),
+            repeats: Repeats::default(),
+            repeated_launches: 0,
             shares_host_memory: false,
             pinned: BTreeMap::new(),
         }
@@ -82,7 +92,15 @@ impl SimDevice {
         self.pool.runners().map(|runner| runner.bench.tally.compiled_instructions).sum()
     }
 
-    fn range(&self, address: DeviceAddress, bytes: u64, write: bool) -> Result<*mut u8> {
+    /// Those that needed no counting or watching, since they made the accesses of an earlier one.
+    pub fn repeated_launches(&self) -> u64 {
+        self.repeated_launches
+    }
+
+    fn range(&mut self, address: DeviceAddress, bytes: u64, write: bool) -> Result<*mut u8> {
+        if write {
+            self.repeats.note_write(address);
+        }
         if bytes == 0 {
             return Ok(std::ptr::dangling_mut());
         }
@@ -104,7 +122,7 @@ impl SimDevice {
         Ok(())
     }
 
-    fn run(&mut self, launch: &Launch, watch: Option<&dyn Watch>) -> Result<Launched> {
+    fn run(&mut self, launch: &Launch, mut watch: Option<&mut dyn Watch>) -> Result<Launched> {
         let (schedule, threads) = (launch.schedule, launch.schedule.threads_per_gang());
         if !(1..=MOST_GANGS).contains(&schedule.gangs) || !(1..=MOST_THREADS_PER_GANG).contains(&threads) {
             return Err(Error::Unsupported(format!(
@@ -125,6 +143,19 @@ impl SimDevice {
             true => BlockSet::ALL,
             false => kernel.pointers.writing.blocks(&self.memory, host.is_some(), None),
         };
+        let steering = kernel.steering.as_ref().filter(|_| host.is_none());
+        let mut earlier = steering.and_then(|_| self.repeats.take(kernel, schedule, &self.memory));
+        let is_repeat = earlier.as_mut().is_some_and(|earlier| {
+            let on_all_threads = &mut |task: &(dyn Fn() + Sync)| self.pool.run_on_all(task);
+            watch
+                .as_mut()
+                .is_none_or(|watch| earlier.pattern.as_mut().is_some_and(|it| watch.repeat(it, on_all_threads)))
+        });
+        let is_tried = steering.is_some() && earlier.is_none() && self.repeats.tries(kernel);
+        if is_tried {
+            watch.iter_mut().for_each(|watch| watch.expect_repeats());
+            self.pool.runners().for_each(|runner| runner.bench.tally.reaches = Some(Reaches::default()));
+        }
         let running = Running {
             written,
             not_only_atomic: kernel.pointers.plain.blocks(&self.memory, host.is_some(), Some(written)),
@@ -135,7 +166,8 @@ impl SimDevice {
             program: &self.program,
             memory: &self.memory,
             heap: &self.heap,
-            watch,
+            watch: watch.as_deref().filter(|_| !is_repeat),
+            is_repeat,
             timeout: self.options.timeout,
             started: Instant::now(),
             threads: self.pool.threads(),
@@ -145,22 +177,58 @@ impl SimDevice {
         let marked = self.pool.runners().flat_map(|runner| runner.bench.tally.footprint.touched());
         let host_pages =
             host.as_ref().filter(|_| self.shares_host_memory).map_or_else(Vec::new, |host| host.pages(marked));
-        let (hottest_atomic, hottest_atomic_line) =
-            hottest_atomics(self.pool.runners().map(|runner| &mut runner.bench.tally.atomics));
-        let mut work = Work { hottest_atomic, hottest_atomic_line, ..Work::default() };
+        let fault = running.finish();
         let totals = self.lines.entry(launch.kernel).or_default();
         lock(&self.heap).by_site.drain().for_each(|(site, calls)| totals.add_mallocs(site, calls));
-        for runner in self.pool.runners() {
-            runner.bench.visits.drain_into(&mut work, |code, visits| totals.add_visits(code, visits));
-            runner.bench.tally.drain_traffic(|site, traffic| totals.add_traffic(site, traffic));
-            runner.bench.tally.drain_into(&mut work);
-            // SAFETY: no storage is released during a launch.
-            unsafe { runner.bench.tally.footprint.clear() };
+        let (mut work, mut counted, course) = collect_counts(&mut self.pool, totals);
+        let is_steered = |site| steering.is_some_and(|it| it.is_steered(site));
+        if let Some(earlier) = earlier.as_ref().filter(|_| is_repeat) {
+            let own = std::mem::replace(&mut counted, earlier.work.clone());
+            counted.traffic.extend(own.traffic.into_iter().filter(|&(site, ..)| !is_steered(site)));
+            self.repeated_launches += 1;
         }
-        let mut launched = Launched { work: Some(work), host_pages, fault: running.finish(), ..Launched::default() };
+        counted.add_to(&mut work);
+        counted.traffic.iter().for_each(|&(site, _, traffic)| totals.add_traffic(site, traffic));
+        counted.written.iter().for_each(|&block| self.repeats.note_write(block));
+        if let Some(steering) = steering.filter(|_| is_tried && fault.is_none()) {
+            counted.traffic.retain(|&(site, ..)| is_steered(site));
+            earlier = find_inputs(steering, &course, &self.memory, &self.program.sites).and_then(|inputs| {
+                let pattern = match watch {
+                    Some(watch) => Some(watch.pattern()?),
+                    None => None,
+                };
+                self.repeats.remember(schedule, inputs, counted, pattern, &self.memory)
+            });
+        }
+        match earlier {
+            Some(earlier) => self.repeats.keep(kernel, earlier, self.used_bytes / 2 + SPARE_BYTES_FOR_REPEATS),
+            None if is_tried => self.repeats.give_up(kernel),
+            None => {}
+        }
+        let mut launched = Launched { work: Some(work), host_pages, fault, ..Launched::default() };
         lock(&self.heap).end(&mut launched, schedule.vector_length)?;
         Ok(launched)
     }
+}
+
+/// Empties each thread's counts.
+fn collect_counts(pool: &mut Pool, totals: &mut KernelTotals) -> (Work, MemoryWork, Course) {
+    let (mut work, mut counted, mut course) = (Work::default(), MemoryWork::default(), Course::default());
+    counted.hottest_atomics = hottest_atomics(pool.runners().map(|runner| &mut runner.bench.tally.atomics));
+    for runner in pool.runners() {
+        let Bench { visits, tally, .. } = &mut runner.bench;
+        visits.drain_into(&mut work, |code, visits| {
+            totals.add_visits(code, visits);
+            tally.reaches.is_some().then(|| course.add_visits(code, visits));
+        });
+        tally.reaches.take().into_iter().for_each(|reaches| course.add_reaches(reaches));
+        tally.drain_into(&mut work, &mut counted);
+        // SAFETY: no storage is released during a launch.
+        unsafe { tally.footprint.clear() };
+    }
+    counted.written.sort_unstable();
+    counted.written.dedup();
+    (work, counted, course)
 }
 
 fn fault(kind: FaultKind) -> Error {
@@ -216,6 +284,7 @@ impl Device for SimDevice {
         }
         self.used_bytes = self.used_bytes.saturating_sub(self.memory.block(address).bytes.next_multiple_of(GRANULE));
         self.memory.remove(address);
+        self.repeats.note_release(address);
         Ok(())
     }
 
@@ -265,7 +334,7 @@ impl Device for SimDevice {
         self.run(launch, None)
     }
 
-    fn launch_watched(&mut self, _: QueueId, launch: &Launch, watch: &dyn Watch) -> Result<Launched> {
+    fn launch_watched(&mut self, _: QueueId, launch: &Launch, watch: &mut dyn Watch) -> Result<Launched> {
         self.run(launch, Some(watch))
     }
 
@@ -283,5 +352,9 @@ impl Device for SimDevice {
 
     fn storage(&mut self, address: DeviceAddress) -> Option<*const u8> {
         self.memory.range(address, 1).map(<*mut u8>::cast_const)
+    }
+
+    fn storage_mut(&mut self, address: DeviceAddress) -> Option<*mut u8> {
+        self.memory.range(address, 1).inspect(|_| self.repeats.note_loan(address))
     }
 }

@@ -68,7 +68,7 @@ impl HostMemory {
         let Mapping { start, end, .. } = *Some(mapping).filter(|it| it.start <= address && (it.writable || !write))?;
         let marks = mapping.marks.get_or_init(|| Storage::new(((end - start) / MARK_SPAN * 16) as usize)).as_ref()?;
         let host = std::ptr::with_exposed_provenance_mut(start as usize);
-        Some(Block { start, host, bytes: end - start, kind: Kind::Fixed, marks: marks.host().cast() })
+        Some(Block { start, host, bytes: end - start, kind: Kind::Fixed, marks: marks.host().cast(), ..Block::NONE })
     }
 
     /// The pages that these words of footprint bitmaps stand for, in order.

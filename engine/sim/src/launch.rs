@@ -49,6 +49,8 @@ pub struct Running<'a> {
     pub host: Option<&'a HostMemory>,
     pub heap: &'a Mutex<Heap>,
     pub watch: Option<&'a dyn Watch>,
+    /// It makes the accesses of an earlier one, whose counts stand for its own.
+    pub is_repeat: bool,
     pub timeout: Option<Duration>,
     pub started: Instant,
     pub threads: usize,

@@ -113,6 +113,8 @@ mod pool;
 mod printf;
 #[expect(unsafe_code)]
 mod program;
+#[expect(unsafe_code)]
+mod repeats;
 mod sites;
 
 pub use device::SimDevice;

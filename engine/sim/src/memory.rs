@@ -6,7 +6,7 @@
 use accscope_device::{DeviceAddress, Error, Result};
 use std::collections::VecDeque;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const SLOT_SHIFT: u32 = 38;
@@ -95,12 +95,15 @@ pub struct Block {
     /// Zero where there is no block.
     pub bytes: u64,
     pub kind: Kind,
+    /// A variable of a library, such as a table of `pow`.
+    pub is_library: bool,
     /// One bit per sector that this launch has touched: a word for reads, a word for writes, and so on.
     pub marks: *mut AtomicU64,
 }
 
 impl Block {
-    pub const NONE: Self = Self { start: 0, host: null_mut(), bytes: 0, kind: Kind::Global, marks: null_mut() };
+    pub const NONE: Self =
+        Self { start: 0, host: null_mut(), bytes: 0, kind: Kind::Global, is_library: false, marks: null_mut() };
 
     /// Huge for an address before the block.
     #[inline(always)]
@@ -126,6 +129,7 @@ struct Entry {
     bytes: AtomicU64,
     marks: AtomicPtr<AtomicU64>,
     kind: AtomicU8,
+    is_library: AtomicBool,
 }
 
 /// Zeroed host memory that costs nothing until it is touched.
@@ -177,7 +181,7 @@ impl Storage {
     /// The block of `bytes` in storage that was made for `capacity`.
     pub fn block(&self, bytes: u64, capacity: u64, kind: Kind) -> Block {
         let marks = self.host.wrapping_add(capacity.next_multiple_of(16) as usize).cast();
-        Block { start: 0, host: self.host, bytes, kind, marks }
+        Block { host: self.host, bytes, kind, marks, ..Block::NONE }
     }
 }
 
@@ -233,6 +237,7 @@ impl Memory {
             host: entry.host.load(Relaxed),
             bytes: entry.bytes.load(Relaxed),
             kind,
+            is_library: entry.is_library.load(Relaxed),
             marks: entry.marks.load(Relaxed),
         }
     }
@@ -243,6 +248,7 @@ impl Memory {
         entry.host.store(block.host, Relaxed);
         entry.marks.store(block.marks, Relaxed);
         entry.kind.store(block.kind as u8, Relaxed);
+        entry.is_library.store(block.is_library, Relaxed);
         entry.bytes.store(block.bytes, Relaxed);
     }
 

@@ -97,6 +97,13 @@ impl Pool {
         }
     }
 
+    pub fn run_on_all(&mut self, task: &(dyn Fn() + Sync)) {
+        self.share(self.threads, &|_| task(), |_, share| {
+            share();
+            task()
+        });
+    }
+
     pub fn run(&mut self, launch: &Running) {
         let patience = if self.brief.contains(&launch.kernel.number) { WORTH_SHARING } else { Duration::ZERO };
         let (helpers, mut shared) = (launch.schedule.gangs as usize - 1, self.threads == 1);

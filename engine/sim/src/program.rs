@@ -9,8 +9,9 @@ use accscope_ptx::{Datum, Function, Linkage, Module, Space, Statement, Variable}
 use rustc_hash::FxHashMap;
 use std::sync::{Arc, OnceLock};
 
+pub const BROADCAST_BUFFER: &str = "__oacc_bcast";
 /// How the names of GCC's own shared variables, and of the front end's, begin.
-const EXCHANGE_BUFFERS: [&str; 4] = ["__oacc_bcast", "__worker_red", "__vector_red", "accscope_"];
+const EXCHANGE_BUFFERS: [&str; 4] = [BROADCAST_BUFFER, "__worker_red", "__vector_red", "accscope_"];
 const MOST_SHARED_BYTES: u64 = 16 << 20;
 const FUNCTION_SPACING: u64 = 16;
 
@@ -43,6 +44,7 @@ type Symbols = FxHashMap<&'static str, (Symbol, Linkage)>;
 /// One module, linked.
 pub struct Unit {
     image: usize,
+    is_library: bool,
     private: Symbols,
     /// Empty for libraries.
     pub files: FxHashMap<u32, Arc<str>>,
@@ -86,6 +88,7 @@ impl Program {
             let unit = self.units.len();
             self.units.push(Unit {
                 image,
+                is_library,
                 private: Symbols::default(),
                 files: files.map(|(key, name)| (key, name.into())).collect(),
             });
@@ -105,6 +108,7 @@ impl Program {
                     .ok_or_else(|| unsupported(&variable, "the simulator cannot read its initial value"))?;
                 let bytes = variable.bytes().max(data.len() as u64 * u64::from(variable.element.bytes()));
                 let symbol = self.place(&variable, bytes, memory)?;
+                memory.bind(symbol.address(), Block { is_library, ..memory.block(symbol.address()) });
                 self.define(unit, variable.name, variable.linkage, symbol);
                 initialised.push((unit, symbol.address(), variable, data));
             }
@@ -213,6 +217,15 @@ impl Program {
 
     pub fn definition(&self, function: FunctionId) -> Option<&Definition> {
         self.functions.get(function.0 as usize)
+    }
+
+    /// A mathematical function of a library: it takes a real number, and nothing that could be a pointer.
+    pub fn is_self_contained(&self, function: FunctionId) -> bool {
+        let Definition { syntax, unit, .. } = &self.functions[function.0 as usize];
+        let types = || syntax.parameters.iter().map(|parameter| parameter.element);
+        self.units[*unit].is_library
+            && types().any(|of| of.is_float())
+            && types().all(|of| of.is_float() || of.bits() <= 32)
     }
 
     pub fn code(&self, function: FunctionId) -> &Arc<Code> {

@@ -12,6 +12,8 @@ pub struct Site {
     pub line: Option<(Arc<str>, u32)>,
     pub function: &'static str,
     pub feeds_swap: bool,
+    /// Inside a call of a function that `Program::is_self_contained` holds of.
+    pub is_self_contained: bool,
     /// The call that was replaced by this instruction's function.
     pub inlined_at: Option<InstructionId>,
 }

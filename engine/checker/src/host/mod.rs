@@ -10,11 +10,14 @@ mod lines;
 mod marks;
 #[expect(unsafe_code)]
 pub mod shadow;
+#[expect(unsafe_code)]
+mod untouched;
 mod writes;
 
 pub use lines::HostStack;
 pub(crate) use lines::{Lines, has_foreign_libraries, is_virtual_table};
 pub(crate) use marks::{Mark, Marks, Origin};
+pub(crate) use untouched::{HostPages, WriteTracker};
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, PAGE, by_page, overlap};
@@ -169,6 +172,8 @@ impl Checker {
         self.note_host_write(host.clone(), false, stack);
         self.download_was_read(host.clone());
         for device in self.memory.device_ranges(host.clone()) {
+            // A network card writes without the system's knowing.
+            self.memory.mapping_mut(device.start).into_iter().for_each(|mapping| mapping.host_pages = None);
             let is_newer = self.memory.device_newer.touches(device.clone());
             let mapping = self.memory.mapping_mut(device.start).filter(|_| is_newer);
             let Some(mapping) = mapping.filter(|mapping| mapping.before_input.len() < MOST_INPUTS) else { continue };

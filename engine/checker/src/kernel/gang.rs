@@ -128,7 +128,9 @@ impl PhaseChecker {
         party_threads: u16,
         tally: &mut Tally,
     ) -> Vec<Conflict> {
+        let has_compared = Cell::new(false);
         let holds_values_of = &|run: &Run| {
+            has_compared.set(true);
             let (target, start) = (&targets[run.target as usize], log.hull(run).start);
             let in_heap =
                 || heap.range(..=start).next_back().map(|(address, block)| block.storage.wrapping_sub(*address));
@@ -144,6 +146,7 @@ impl PhaseChecker {
             is_idle
         };
         self.check(log, chosen, party_threads, &Contents { holds_values_of, is_unchanged }, &mut conflicts);
+        tally.has_compared_values |= has_compared.get();
         tally.has_idle_stores |= has_idle_stores.get() && conflicts.is_empty();
         conflicts
     }

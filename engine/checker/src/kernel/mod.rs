@@ -14,6 +14,7 @@ mod lanes;
 mod observer;
 mod page_bitmaps;
 mod pages;
+mod pattern;
 mod phase;
 mod private;
 mod run;
@@ -27,11 +28,11 @@ use crate::Checker;
 use crate::bytes::ByteSet;
 use crate::memory::Memory;
 use crate::program::Program;
-use accscope_device::watch::{Code, InstructionId, Observer, Operation, Watch};
+use accscope_device::watch::{Code, InstructionId, Observer, OnAllThreads, Operation, Pattern, Watch};
 use accscope_trace::{Location, Schedule};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
 
 /// With more, the iterations that meet are all but sure to do so between gangs as well.
@@ -54,7 +55,7 @@ pub struct Instruction {
 #[derive(Default)]
 pub struct Instructions(RwLock<FxHashMap<InstructionId, Instruction>>);
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -94,6 +95,7 @@ impl Instructions {
 pub struct Spares {
     records: Mutex<Vec<gang::Record>>,
     logs: Mutex<Vec<run::Log>>,
+    launches: AtomicU64,
 }
 
 pub struct LaunchWatch<'a> {
@@ -102,8 +104,12 @@ pub struct LaunchWatch<'a> {
     instructions: &'a Instructions,
     spares: &'a Spares,
     schedule: Schedule,
-    /// Other queues' work may overlap the launch, so its tally needs every byte.
+    /// Counts from 1.
+    number: u64,
+    /// Other queues' work may overlap the launch.
     meets_queues: bool,
+    /// Its tally needs every byte, for that or for its pattern.
+    keeps_all: bool,
     /// The host's changes to each page, found before any thread writes to it.
     host_newer: Mutex<ByteSet>,
     largest_kept: u64,
@@ -135,7 +141,9 @@ impl<'a> LaunchWatch<'a> {
             instructions,
             spares,
             schedule,
+            number: spares.launches.fetch_add(1, Relaxed) + 1,
             meets_queues,
+            keeps_all: meets_queues,
             host_newer,
             largest_kept: checker.largest_kept(),
             pages_before,
@@ -173,5 +181,17 @@ impl<'a> LaunchWatch<'a> {
 impl Watch for LaunchWatch<'_> {
     fn observer<'a>(&'a self, code: &'a dyn Code) -> Box<dyn Observer + 'a> {
         Box::new(observer::GangObserver::new(self, code))
+    }
+
+    fn expect_repeats(&mut self) {
+        self.keeps_all = true;
+    }
+
+    fn pattern(&mut self) -> Option<Pattern> {
+        self.make_pattern().map(|pattern| Pattern { bytes: pattern.bytes(), contents: Box::new(pattern) })
+    }
+
+    fn repeat(&mut self, pattern: &mut Pattern, on_all_threads: OnAllThreads) -> bool {
+        pattern.contents.downcast_mut().and_then(|pattern| self.follow_pattern(pattern, on_all_threads)).is_some()
     }
 }

@@ -9,6 +9,7 @@ use super::footprint::Footprint;
 use super::gang::{Class, Gang, HeapBlock, Record, Target};
 use super::lanes::LanesExt;
 use super::page_bitmaps::guess_for;
+use super::pages::sole_mapping;
 use super::phase::Apart;
 use super::private::PrivateMemory;
 use super::run::Kind;
@@ -182,6 +183,7 @@ impl<'a> GangObserver<'a> {
             self.gang.targets.push(block.map_or_else(
                 || target(gap(), Class::Unknown, Subject::Unnamed, 0),
                 |block| {
+                    self.gang.tally.blocks.push(block.address);
                     let threads = u64::from(schedule.gangs) * u64::from(schedule.threads_per_gang());
                     let (class, subject) = match (block.purpose, block.slice_bytes) {
                         (Purpose::Internal, _) => (Class::Internal, Subject::Unnamed),
@@ -193,11 +195,10 @@ impl<'a> GangObserver<'a> {
                         (Purpose::Scratch, _) => (Class::GangPrivate, Subject::Scratch(block.name)),
                         _ => (Class::Data, Subject::Data(block.name)),
                     };
-                    let mut target = target(block.range(), class, subject, block.storage.wrapping_sub(block.address));
+                    let mut target = target(block.range(), class, subject, block.distance_to_storage());
                     if class == Class::Data {
                         target.footprint = self.watch.memory.bitmaps[&block.address].footprint(&target.bytes);
-                        let mut mappings = self.watch.memory.mappings_in(block.range());
-                        target.mapping = mappings.next().filter(|_| mappings.next().is_none());
+                        target.mapping = sole_mapping(self.watch.memory, block);
                     }
                     target
                 },

@@ -7,8 +7,8 @@ use super::tally::Sets;
 use super::touched::Plane;
 use super::{LaunchWatch, lock};
 use crate::bytes::LARGEST_SCALAR;
-use crate::bytes::{ByteSet, PAGE, Page};
-use crate::memory::Mapping;
+use crate::bytes::{ByteSet, PAGE, Page, by_page};
+use crate::memory::{Block, Mapping, Memory};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -26,6 +26,11 @@ impl PagesBefore {
         let page = self.0.get(&(address / PAGE));
         page.and_then(|page| page.get((address % PAGE) as usize..)).is_some_and(|rest| rest.starts_with(bytes))
     }
+}
+
+pub fn sole_mapping<'a>(memory: &'a Memory, block: &Block) -> Option<&'a Mapping> {
+    let mut mappings = memory.mappings_in(block.range());
+    mappings.next().filter(|_| mappings.next().is_none())
 }
 
 fn note(set: &mut ByteSet, page: u64, bits: &[u64]) {
@@ -72,8 +77,9 @@ fn agree(chosen: &Page, host: &[u8], device: &[u8]) -> bool {
 }
 
 impl LaunchWatch<'_> {
-    /// A short way to tell that the host has changed nothing in a page, for the usual block of one array.
-    fn is_as_copied(&self, target: &Target, mapping: &Mapping, page: u64) -> bool {
+    /// A short way to tell that the host has changed nothing in a page, for the usual block of one array. `storage` is how
+    /// far the simulator's copy lies from its address.
+    fn is_as_copied(&self, mapping: &Mapping, storage: u64, page: u64) -> bool {
         let bytes = page * PAGE..mapping.on_device().end.min((page + 1) * PAGE);
         if !mapping.before_input.is_empty()
             || mapping.host_snapshot.is_some()
@@ -86,9 +92,30 @@ impl LaunchWatch<'_> {
             return true;
         };
         // SAFETY: the block holds its mapping, and no thread writes to a page while it is being opened.
-        let device =
-            unsafe { std::slice::from_raw_parts(bytes.start.wrapping_add(target.storage) as *const u8, host.len()) };
+        let device = unsafe { std::slice::from_raw_parts(bytes.start.wrapping_add(storage) as *const u8, host.len()) };
         agree(in_step, host, device)
+    }
+
+    /// A shorter way still: it has written nothing there since the page was last as copied.
+    pub(super) fn is_as_left(&self, mapping: Option<&Mapping>, storage: u64, page: u64) -> bool {
+        let Some(mapping @ Mapping { host_pages: Some(host_pages), host_is_readable: true, .. }) = mapping else {
+            return false;
+        };
+        let on_host = |page: u64| {
+            let start = (page * PAGE).wrapping_sub(mapping.device).wrapping_add(mapping.host);
+            start..start.saturating_add(PAGE)
+        };
+        host_pages.is_untouched(on_host(page), self.number, |host| {
+            let mut pages = by_page(mapping.to_device(host)).map(|(page, _)| page);
+            pages.all(|page| !host_pages.holds(&on_host(page)) || self.is_as_copied(mapping, storage, page))
+        })
+    }
+
+    /// The bytes of a page that the host has changed since they were copied.
+    pub(super) fn host_changes(&self, mapping: Option<&Mapping>, storage: u64, page: u64) -> Option<Page> {
+        let is_same =
+            self.is_as_left(mapping, storage, page) || mapping.is_some_and(|it| self.is_as_copied(it, storage, page));
+        (!is_same).then(|| self.memory.host_newer(page)).flatten()
     }
 
     /// As the page is opened.
@@ -109,8 +136,7 @@ impl LaunchWatch<'_> {
     }
 
     pub(super) fn inspect(&self, target: &Target, page: u64) -> State {
-        let is_as_copied = target.mapping.is_some_and(|mapping| self.is_as_copied(target, mapping, page));
-        match (!is_as_copied).then(|| self.memory.host_newer(page)).flatten() {
+        match self.host_changes(target.mapping, target.storage, page) {
             Some(newer) => {
                 lock(&self.host_newer).insert_page(page, &newer);
                 State::STALE
@@ -121,7 +147,7 @@ impl LaunchWatch<'_> {
     }
 
     /// Whether writing these bytes changes what is known of them. In a program's time loop it seldom does.
-    fn is_news(&self, target: &Target, page: u64, changed: &[u64]) -> bool {
+    pub(super) fn is_news(&self, mapping: Option<&Mapping>, page: u64, changed: &[u64]) -> bool {
         let memory = self.memory;
         let is_known = |newer: &Page| {
             let Page::Part { first, words } = newer else { return true };
@@ -138,7 +164,7 @@ impl LaunchWatch<'_> {
             || meets(&memory.unset)
             || meets(&memory.in_step)
             || self.copies_unset.load(Relaxed)
-            || target.mapping.map_or_else(|| memory.mappings_in(page * PAGE..(page + 1) * PAGE).any(is_small), is_small)
+            || mapping.map_or_else(|| memory.mappings_in(page * PAGE..(page + 1) * PAGE).any(is_small), is_small)
     }
 
     /// # Safety
@@ -146,7 +172,7 @@ impl LaunchWatch<'_> {
     pub(super) unsafe fn close(&self, target: &Target, page: u64, sets: &mut Sets) {
         let learn = |Closed { planes, foreign }: Closed| {
             let plane = |plane: Plane| planes[plane as usize];
-            if self.meets_queues {
+            if self.keeps_all {
                 [foreign, plane(Plane::Read)].into_iter().flatten().for_each(|read| note(&mut sets.read, page, read));
             }
             for (changed, set) in [(plane(Plane::Written), &mut sets.written), (plane(Plane::Atomic), &mut sets.atomic)]
@@ -155,7 +181,7 @@ impl LaunchWatch<'_> {
                 if let Some(foreign) = foreign.filter(|foreign| any_word(changed, foreign, |a, b| a & b)) {
                     note(&mut sets.racy, page, &changed.iter().zip(foreign).map(|(a, b)| a & b).collect::<Vec<_>>());
                 }
-                if self.meets_queues || self.is_news(target, page, changed) {
+                if self.keeps_all || self.is_news(target.mapping, page, changed) {
                     note(set, page, changed);
                 }
             }

@@ -45,9 +45,9 @@ pub struct BlockAccess {
     pub place: InstructionId,
 }
 
-/// The bytes that a launch touched. Unless it meets other queues, `read` is empty, and `written` and `atomic` leave out
+/// The bytes that a launch touched. Unless it keeps all, `read` is empty, and `written` and `atomic` leave out
 /// the pages where nothing that is known of the bytes changes.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sets {
     /// Without reads of what the same gang had written.
     pub read: ByteSet,
@@ -88,6 +88,10 @@ pub struct Tally {
     pub pages_before: PagesBefore,
     /// Some accesses met, but only with stores that changed nothing.
     pub has_idle_stores: bool,
+    /// Some accesses within a gang met, and their values were looked at.
+    pub has_compared_values: bool,
+    /// The addresses of those that it reached, once for each observer.
+    pub blocks: Vec<u64>,
 }
 
 impl Tally {
@@ -120,6 +124,17 @@ impl Tally {
         self.heap_kept.append(&mut other.heap_kept);
         self.heap_freed.append(&mut other.heap_freed);
         self.has_idle_stores |= other.has_idle_stores;
+        self.has_compared_values |= other.has_compared_values;
+        self.blocks.append(&mut other.blocks);
+    }
+
+    /// Whether the launch has no defect, and would have none with other values.
+    pub fn rests_on_addresses(&self) -> bool {
+        let Sets { racy, written_twice, .. } = &self.footprint;
+        [racy, written_twice, &self.copied_unset].iter().all(|set| set.is_empty())
+            && self.defects.is_empty()
+            && self.unset_sources.is_empty()
+            && !self.has_compared_values
     }
 
     /// Takes out of the racy bytes those that hold what they held, and that no known store has made anything else.
@@ -189,6 +204,6 @@ fn disagreement(log: &Log, run: &Run, twice: &ByteSet, memory: &Memory) -> Optio
     log.for_each_range(run, |range| shared = shared.into_iter().chain(twice.first_in(range)).min());
     let (address, block) = (shared?, memory.block(shared?)?);
     // SAFETY: a run lies in one block, and that block is live.
-    let remain = unsafe { log.values_remain(run, block.storage.wrapping_sub(block.address)) };
+    let remain = unsafe { log.values_remain(run, block.distance_to_storage()) };
     (!remain).then_some((block.address, (address, Some(run.place))))
 }

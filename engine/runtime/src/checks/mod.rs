@@ -178,8 +178,8 @@ impl Runtime {
         let Some(checker) = self.checker.as_ref().filter(|_| !self.has_mirrors()) else {
             return Ok(self.device.launch(queue, launch)?);
         };
-        let watch = checker.watch(launch.schedule, queue);
-        let launched = self.device.launch_watched(queue, launch, &watch)?;
+        let mut watch = checker.watch(launch.schedule, queue);
+        let launched = self.device.launch_watched(queue, launch, &mut watch)?;
         let tally = watch.finish();
         self.check(queue, |checker| {
             checker.now.event += 1;

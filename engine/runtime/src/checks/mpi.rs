@@ -67,7 +67,7 @@ fn use_storage(buffer: &mut u64, bytes: impl FnOnce(Range<u64>) -> Range<u64>, i
     let storage = with_runtime(|runtime| {
         let end = runtime.memory.containing(*buffer).map_or(*buffer, |(start, block)| start + block.bytes);
         runtime.check(QueueId::SYNC, |checker| checker.message(bytes(*buffer..end), is_dense, is_received))?;
-        Ok(runtime.device.storage(*buffer).map(|storage| storage as u64))
+        Ok(runtime.device.storage_mut(*buffer).map(|storage| storage as u64))
     });
     *buffer = storage.unwrap_or(*buffer);
 }

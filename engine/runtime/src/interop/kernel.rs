@@ -56,7 +56,7 @@ enum Name {
 impl Runtime {
     /// Where the simulator keeps the byte that a checked operand names.
     pub(super) fn storage_of(&mut self, address: u64) -> u64 {
-        let stored = self.is_device_memory(address).then(|| self.device.storage(address)).flatten();
+        let stored = self.is_device_memory(address).then(|| self.device.storage_mut(address)).flatten();
         stored.map_or(address, |first| first as u64)
     }
 

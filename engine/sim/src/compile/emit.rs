@@ -4,7 +4,7 @@ use super::ir::{self, Exchanges, Exit, Form, Function, Inst, Reg, Register, Role
 use super::liveness::Liveness;
 use super::slots::Slots;
 
-use super::{Block, BlockDetail, Code, KernelPointers, Signature, neutering};
+use super::{Block, BlockDetail, Code, KernelPointers, Signature, Steering, neutering};
 use crate::exec::access::{Receive, Send};
 use crate::exec::atomics::atomic;
 use crate::exec::control::{Barrier, Branch, Jump, Leave};
@@ -25,6 +25,7 @@ pub fn emit(
     liveness: &Liveness,
     slots: &Slots,
     pointers: KernelPointers,
+    steering: Option<Steering>,
     id: FunctionId,
     sites: &Sites,
 ) -> Code {
@@ -114,6 +115,7 @@ pub fn emit(
         takes_turns: function.blocks.iter().any(takes_turns),
         has_calls: function.blocks.iter().any(|block| matches!(block.exit, Exit::Call { .. })),
         pointers,
+        steering: steering.map(|steering| steering.numbered_from(base)),
         only_adds: only_adds(&function),
         leaders: followers.leaders,
 

@@ -299,6 +299,8 @@ pub struct Function {
     pub stack_bytes: u32,
     pub shared_bytes: u32,
     pub exchanges: Exchanges,
+    /// Those of them through which one thread hands its registers to the others.
+    pub broadcast_buffers: Vec<u64>,
     /// It is for the interpreter alone, in tests.
     pub is_oracle: bool,
 }

@@ -435,6 +435,7 @@ impl<'p> Lowering<'p> {
             line,
             function: body.definition.syntax.name,
             feeds_swap: false,
+            is_self_contained: self.bodies.iter().any(|body| self.program.is_self_contained(body.id)),
             inlined_at: body.inlined_at,
         };
         self.function.sites.push(site);

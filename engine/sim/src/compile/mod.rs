@@ -21,6 +21,7 @@ mod pointers;
 mod provenance;
 mod slots;
 mod small_atomics;
+mod steering;
 
 mod unrolling;
 mod warp;
@@ -38,6 +39,7 @@ use std::ops::Range;
 pub use ir::{Callee, Category, Counts, Form};
 pub use neutering::Leaders;
 pub use pointers::KernelPointers;
+pub use steering::Steering;
 
 pub type Exit = ir::Exit<Typed>;
 
@@ -67,6 +69,8 @@ pub struct Code {
     pub leaders: Leaders,
     pub exchanges: ir::Exchanges,
     pub pointers: KernelPointers,
+    /// Of a kernel whose launches can repeat each other.
+    pub steering: Option<Steering>,
     pub stack_bytes: u32,
     pub shared_bytes: u32,
     /// An estimate of what the driver's compiler would use.
@@ -133,9 +137,11 @@ pub fn compile(program: &Program, id: FunctionId, definition: &Definition) -> Co
     provenance::describe_accesses(&mut function);
     slots::propagate_constants(&mut function);
     let pointers = KernelPointers::of(&function);
+    let steering =
+        (definition.syntax.is_kernel && !function.is_oracle).then(|| Steering::of(&function, program)).flatten();
     divergence::add_waiting_forms(&mut function);
     fusion::fuse(&mut function);
     let liveness = liveness::prune(&mut function);
     let slots = slots::assign(&function, &liveness);
-    emit::emit(function, &liveness, &slots, pointers, id, &program.sites)
+    emit::emit(function, &liveness, &slots, pointers, steering, id, &program.sites)
 }

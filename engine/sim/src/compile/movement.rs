@@ -181,6 +181,7 @@ impl Lowering<'_> {
             match operation {
                 "cas" => atomic::COMPARE_AND_SWAP,
                 "add" if commutes => atomic::ADDS,
+                "inc" if self.body().definition.syntax.name.contains("accscope_last_gang") => atomic::COUNTS_GANGS,
                 _ => 0,
             },
             0,

@@ -8,7 +8,7 @@ use crate::exec::lanes::{Class, WARP};
 use crate::exec::operations::*;
 use crate::exec::step::{Routine, Scalar};
 use crate::memory::Kind;
-use crate::program::Symbol;
+use crate::program::{BROADCAST_BUFFER, Symbol};
 use accscope_ptx::{Operand, Type};
 use std::any::TypeId;
 
@@ -229,7 +229,10 @@ impl Lowering<'_> {
                     Symbol::Variable { address, bytes, kind, offset } if !kind.is_global() => {
                         self.shared.insert(address, bytes);
                         if kind == Kind::Exchange {
-                            self.function.exchanges.0.insert(address, offset..offset + bytes as u32);
+                            let known = self.function.exchanges.0.insert(address, offset..offset + bytes as u32);
+                            self.function
+                                .broadcast_buffers
+                                .extend((known.is_none() && name == BROADCAST_BUFFER).then_some(address));
                         }
                         if kind == Kind::Shared { Region::Shared } else { Region::Exchange }
                     }

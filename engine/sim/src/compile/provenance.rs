@@ -105,7 +105,7 @@ fn find_swap_loads(function: &mut Function, definitions: &[Option<Inst>]) {
 }
 
 /// The load that a register's only definition copies.
-fn origin(mut reg: Reg, definitions: &[Option<Inst>]) -> Option<Inst> {
+pub fn origin(mut reg: Reg, definitions: &[Option<Inst>]) -> Option<Inst> {
     for _ in 0..LONGEST_CHAIN {
         let inst = definitions[reg.index()]?;
         match inst.role {

@@ -181,7 +181,10 @@ pub fn exchange_place<U>(step: &Step) -> *mut U {
 #[inline(always)]
 fn plain<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, address: u64) -> Option<*mut U> {
     let block = context.memory.block(address);
-    if block.kind == Kind::Global || context.observer.is_some() && block.kind.is_shown() {
+    if block.kind == Kind::Global
+        || context.observer.is_some() && block.kind.is_shown()
+        || context.tally.reaches.is_some()
+    {
         return None;
     }
     let offset = block.admit(address, U::BYTES)?;
@@ -208,6 +211,7 @@ fn scalar<U: Unit, const WRITE: bool>(context: &mut Context, op: &Op, address: u
         context.tally.count(op, WRITE, |it| it.broadcast(context.active.warps, U::BYTES));
         // SAFETY: the block holds the offset.
         unsafe { context.tally.footprint.mark(&block, offset, WRITE) };
+        context.tally.note_reach(op, address..address + U::BYTES);
         if !context.skips_observer(op, &block, address..address + U::BYTES, WRITE) {
             context.show_scalar(op, address, value);
         }
@@ -237,6 +241,7 @@ pub(super) fn scalar_elsewhere<U: Unit, const WRITE: bool>(
     } else {
         return None;
     }
+    context.tally.note_reach(op, address..address + U::BYTES);
     context.show(op, &block, context.active.mask, Where::Affine(Value::uniform(address)), Shown::Same(value));
     Some(context.place(&block, offset, context.active.first).cast())
 }

@@ -6,6 +6,7 @@ use super::access::{Unit, common_value, displacement, scalar_elsewhere};
 use super::context::Context;
 use super::lanes::{Value, first_lanes};
 use super::observe::{Shown, Where};
+use super::reach::span;
 use super::request::{transfer_run, vector};
 use super::row::{Row, spread_out_of_line};
 use super::runs::{Memo, Run};
@@ -40,7 +41,7 @@ pub struct AccessCache {
     /// comes by many places in turn, and the next gang by the same ones.
     recent_pages: Vec<u64>,
     /// The address that would follow the last by the same step as that did, and the steps that an inline check still covers.
-    next: u64,
+    pub next: u64,
     step: i64,
     steps_left: u32,
     /// Zero if there is no inline check.
@@ -50,10 +51,11 @@ pub struct AccessCache {
     traffic: Traffic,
     /// From the least to the greatest byte of the block that was read unshown, if the checker wants to know.
     reach: Option<Range<u64>>,
+    pub gathers_left: u8,
     is_open: bool,
     width: u8,
     writes: bool,
-    op: Op,
+    pub op: Op,
 }
 
 #[derive(Default)]
@@ -96,7 +98,9 @@ impl AccessCaches {
             cache.leave_block(tally, observer.as_deref_mut());
             let mut traffic = std::mem::take(&mut cache.traffic);
             traffic.broadcast(std::mem::take(&mut cache.broadcasts), cache.width.into());
-            tally.count(&cache.op, cache.writes, |total| *total += traffic);
+            if traffic.requests != 0 {
+                tally.count(&cache.op, cache.writes, |total| *total += traffic);
+            }
             cache.is_open = false;
         }
     }
@@ -130,10 +134,6 @@ fn place_of(page: u64) -> usize {
     (page.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - RECENT_PAGES.ilog2())) as usize
 }
 
-fn span(a: &Range<u64>, b: &Range<u64>) -> Range<u64> {
-    a.start.min(b.start)..a.end.max(b.end)
-}
-
 impl AccessCache {
     // Where its fields lie, for machine code.
     pub const START: usize = offset_of!(Self, touched.start);
@@ -164,6 +164,7 @@ impl AccessCache {
             block: Block::NONE,
             traffic: Traffic::default(),
             reach: None,
+            gathers_left: 0,
             is_open: false,
             width,
             writes,
@@ -209,6 +210,7 @@ impl AccessCache {
             *reach = span(reach, &self.touched);
         }
         if end != 0 {
+            tally.note_reach(&self.op, start..end);
             // SAFETY: the block holds the bytes, and its storage stays until the launch ends.
             unsafe { tally.footprint.mark_range(&self.block, self.block.offset(start), end - start, self.writes) };
         }
@@ -264,10 +266,22 @@ impl AccessCache {
         if context.observer.is_none() || !block.kind.is_shown() {
             self.unshown = block.start..block.start + block.bytes;
         }
+        self.open(context);
+        Some(())
+    }
+
+    fn open(&mut self, context: &mut Context) {
         if !std::mem::replace(&mut self.is_open, true) {
             context.caches.open.push(self);
         }
-        Some(())
+    }
+
+    /// Lets machine code repeat any access to a global block, and marks none of them.
+    #[inline(always)]
+    pub fn admit_all(&mut self, context: &mut Context, block: &Block) {
+        (self.touched, self.repeatable) = (block.start..0, block.bytes & !u64::from(self.width - 1));
+        self.origin = block.host.wrapping_sub(block.start as usize);
+        self.open(context);
     }
 
     #[inline(never)]

@@ -2,7 +2,7 @@
 
 use super::atomics::update;
 use super::traffic::LINE;
-use crate::memory::Memory;
+use crate::memory::{Block, Memory};
 use accscope_device::watch::InstructionId;
 use rustc_hash::FxHashMap;
 
@@ -33,6 +33,9 @@ pub struct AtomicCounts {
     numbers: FxHashMap<(InstructionId, u64), u32>,
     /// Guesses that save looking in `numbers`; empty until there is a chunk.
     recent: Vec<Chunk>,
+    /// Where nothing is counted: the lanes so far, and for some blocks the start, the width, and a sum for each element.
+    uncounted_lanes: u64,
+    tables: Vec<(u64, u64, Vec<u64>)>,
 }
 
 impl AtomicCounts {
@@ -46,6 +49,20 @@ impl AtomicCounts {
         let element = &mut self.elements[(u64::from(number) * CHUNK + address / width % CHUNK) as usize];
         *element = Element { count: element.count + 1, addend: element.addend.wrapping_add(addend) };
         element.count == 1
+    }
+
+    /// A sum for each element of a block, once there have been enough lanes to pay for that.
+    #[inline(always)]
+    pub fn sums(&mut self, block: &Block, width: u64, lanes: usize) -> Option<&mut [u64]> {
+        const MOST_ELEMENTS: u64 = 1 << 20;
+        self.uncounted_lanes += lanes as u64;
+        let index = self.tables.iter().position(|(start, ..)| *start == block.start).or_else(|| {
+            (block.bytes / width <= self.uncounted_lanes.min(MOST_ELEMENTS)).then_some(())?;
+            self.tables.push((block.start, width, vec![0; (block.bytes / width) as usize]));
+            self.uncounted_lanes = 0;
+            Some(self.tables.len() - 1)
+        })?;
+        Some(&mut self.tables[index].2)
     }
 
     #[inline(never)]
@@ -70,7 +87,11 @@ impl AtomicCounts {
 
     /// Once, when this thread has run its last gang.
     pub fn add_deferred(&self, memory: &Memory) {
-        for (address, width, Element { addend, .. }) in self.elements().filter(|(.., element)| element.addend != 0) {
+        let tables = self.tables.iter().flat_map(|(start, width, sums)| {
+            (0..).zip(sums).map(move |(index, &sum)| (start + index * width, *width, sum))
+        });
+        let counted = self.elements().map(|(address, width, element)| (address, width, element.addend));
+        for (address, width, addend) in counted.chain(tables).filter(|&(.., addend)| addend != 0) {
             let host = memory.range(address, width).expect("a kernel whose additions are deferred frees nothing");
             let add = |old: u64| Some(old.wrapping_add(addend));
             // SAFETY: `range` checked the bounds, and the atomic the alignment.

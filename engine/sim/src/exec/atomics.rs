@@ -19,6 +19,8 @@ pub mod atomic {
     pub const COMPARE_AND_SWAP: u32 = 2;
     /// Of integers.
     pub const ADDS: u32 = 4;
+    /// accscope's own count of the gangs that have finished, from zero and back to zero. It gives the gang's number.
+    pub const COUNTS_GANGS: u32 = 8;
 }
 
 /// The operands are the address and two values; the function gives the new contents from the old and those.
@@ -41,11 +43,20 @@ impl<U: Unit> Handler for Atomic<U> {
         let block = context.block(address_of(active.first), true);
         let is_only_atomic = block.kind == Kind::Global && !context.launch.not_only_atomic.may_hold(block.start);
         let (spare, mut progress) = (context.spare, false);
-        if is_only_atomic && find_offsets(addresses, &active, &block, U::BYTES, &spare.offsets, &spare.shown).is_some()
+        if is_only_atomic
+            && let Some((lowest, highest)) =
+                find_offsets(addresses, &active, &block, U::BYTES, &spare.offsets, &spare.shown)
         {
+            context.tally.note_reach(op, block.start + u64::from(lowest)..block.start + u64::from(highest) + U::BYTES);
             // Nothing can look at the sums before the launch ends. Threads that keep their own do not fight over them.
             let is_deferred = context.launch.kernel.only_adds && !context.launch.kernel.takes_turns;
-            count_unraced::<U>(context, op, &block, addresses, is_deferred.then_some(b));
+            let sums = (is_deferred && context.launch.is_repeat)
+                .then(|| context.tally.atomics.sums(&block, U::BYTES, active.count))
+                .flatten();
+            match sums {
+                Some(sums) => add_to_sums::<U>(sums, &spare.offsets, b, active.mask),
+                None => count_unraced::<U>(context, op, &block, addresses, is_deferred.then_some(b)),
+            }
             if is_deferred {
                 context.tally.atomic_lanes += active.count as u64;
                 step.set(Value::uniform(0));
@@ -76,6 +87,20 @@ impl<U: Unit> Handler for Atomic<U> {
     }
 }
 
+#[inline(always)]
+fn add_to_sums<U: Unit>(sums: &mut [u64], offsets: &Row, addends: &[Cell<U::Register>; GROUP], mask: Mask) {
+    let mut add = |lane: usize| {
+        let sum = &mut sums[offsets.lanes::<u32>()[lane].get() as usize / size_of::<U>()];
+        *sum = sum.wrapping_add(addends[lane].get().bits());
+    };
+    for (warp, word) in warps_of(mask) {
+        match word {
+            u32::MAX => (0..WARP).for_each(|bit| add(warp * WARP + bit)),
+            _ => bits_of(word).for_each(|bit| add(warp * WARP + bit)),
+        }
+    }
+}
+
 /// Checks every lane first.
 #[inline(never)]
 fn count_and_show<U: Unit>(context: &mut Context, op: &Op, addresses: &Row) -> Outcome {
@@ -89,6 +114,7 @@ fn count_and_show<U: Unit>(context: &mut Context, op: &Op, addresses: &Row) -> O
             context.show(op, &previous, mask, Where::Scattered(addresses), Shown::Same(0));
             previous = block;
         }
+        context.tally.note_reach(op, address..address + U::BYTES);
         pending[lane / WARP] |= 1 << (lane % WARP);
         if block.kind.is_global() && context.tally.atomics.count(op.site, address, U::BYTES, 0) {
             // SAFETY: `locate` checked the bounds.

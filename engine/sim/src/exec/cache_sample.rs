@@ -39,12 +39,16 @@ impl Cache {
     /// Gangs at the ends of a launch often work on boundaries, so the samples come from inside.
     #[inline]
     pub fn start(&mut self, gang: u32, gangs: u32, gangs_per_multiprocessor: u32) {
-        self.accesses_left = 0;
+        self.stop();
         if gang == gangs / 3 || (gangs >= GANGS_FOR_TWO_SAMPLES && gang == gangs / 8 * 5) {
             self.lines.clear();
             (self.capacity, self.fills) = (L1_LINES / gangs_per_multiprocessor.max(1), 0);
             (self.lookups_left, self.accesses_left) = (MOST_LOOKUPS, MOST_ACCESSES);
         }
+    }
+
+    pub fn stop(&mut self) {
+        self.accesses_left = 0;
     }
 
     pub fn is_sampling(&self) -> bool {

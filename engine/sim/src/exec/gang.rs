@@ -48,7 +48,10 @@ impl Gang {
         observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<(), Fault> {
         (self.number, self.current, self.in_use) = (number, 0, 0);
-        self.cache.start(number, launch.schedule.gangs, launch.neighbours);
+        match launch.is_repeat {
+            true => self.cache.stop(),
+            false => self.cache.start(number, launch.schedule.gangs, launch.neighbours),
+        }
         let shared_bytes = launch.program.shared_bytes;
         self.shared.resize(shared_bytes.div_ceil(8) as usize, 0);
         if let Some(observer) = observer {

@@ -319,7 +319,10 @@ impl Group {
             budget: self.progress.budget,
             stop: None,
         };
-        let (visits, tier) = visits.of(code, Shape::new(around.launch.schedule, self.place));
+        let (visits, tier) = visits.of(
+            code,
+            Shape::new(around.launch.schedule, self.place, around.launch.is_repeat && code.steering.is_some()),
+        );
         let mut scheduler =
             Scheduler { context, visits, tier, suspended, code, paths, running, progress: &mut self.progress };
         let event = vectorised(

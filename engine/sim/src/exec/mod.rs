@@ -19,6 +19,7 @@ pub mod mailbox;
 mod observe;
 pub mod operations;
 mod paths;
+pub mod reach;
 mod read_ahead;
 mod request;
 pub mod row;
@@ -28,6 +29,7 @@ pub mod step;
 
 pub mod tally;
 pub mod traffic;
+pub mod unwatched;
 
 pub use context::{Context, Place};
 pub use gang::{Bench, Ending, Gang};

@@ -103,6 +103,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         };
         let (least, greatest) = (block.start + u64::from(few.lowest), block.start + u64::from(few.highest));
+        self.context.tally.note_reach(self.op, least..greatest + U::BYTES);
         if !self.context.skips_observer(self.op, &block, least..greatest + U::BYTES, WRITE) {
             let moved = &self.context.spare.addresses;
             (active.first..).zip(few.all()).for_each(|(lane, at)| moved.lanes()[lane].set(block.start + at));
@@ -145,6 +146,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         };
         let (least, greatest) = (block.start + u64::from(lowest), block.start + u64::from(highest));
+        self.context.tally.note_reach(self.op, least..greatest + U::BYTES);
         if !self.context.skips_observer(self.op, &block, least..greatest + U::BYTES, WRITE) {
             let is_run = matches!(at, Where::Affine(_)) && active.is_dense();
             self.show(&block, active.mask, if is_run { at } else { Where::Bounded(addresses, least, greatest) });
@@ -196,6 +198,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
         let (block, active) = (self.context.block(address, WRITE), self.context.active);
         let Some(offset) = block.admit(address, U::BYTES).filter(|_| block.kind == Kind::Local) else { return false };
         self.context.tally.local_requests += active.warps;
+        self.context.tally.note_reach(self.op, address..address + U::BYTES);
         self.show(&block, active.mask, Where::Affine(Value::uniform(address)));
         let (host, step) = (self.context.place(&block, offset, 0).cast::<U>(), 8 / size_of::<U>());
         // SAFETY: every lane of the group has a stack that holds the offset.
@@ -248,6 +251,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             return false;
         }
         self.context.tally.count(self.op, WRITE, |it| it.ascending(runs, displacement, U::BYTES));
+        self.context.tally.note_reach(self.op, start..start + bytes);
         let skips_observer = self.context.skips_observer(self.op, &block, start..start + bytes, WRITE);
         for run in runs {
             let address = run.address.wrapping_add(displacement);
@@ -277,6 +281,7 @@ impl<U: Unit, const WRITE: bool> Request<'_, '_, '_, U, WRITE> {
             let start = block.start;
             let piece = lanes_inside(addresses, left, start, block.bytes, U::BYTES);
             left &= !piece;
+            self.context.tally.note_lanes(self.op, addresses, piece, U::BYTES);
             self.show(&block, piece, at);
             *match block.kind {
                 Kind::Global | Kind::Fixed => &mut global,

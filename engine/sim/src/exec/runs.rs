@@ -36,6 +36,11 @@ impl Memo {
         Self((index as u32) << 1 | u32::from(is_filled))
     }
 
+    /// For an access that does not look for runs, so that later ones find none.
+    pub fn clear(self, memos: &Memos) {
+        memos[(self.0 >> 1) as usize].borrow_mut().clear();
+    }
+
     /// In ascending order; none if the addresses are not that regular.
     #[inline(always)]
     pub fn runs<'a>(self, memos: &'a Memos, addresses: &Row, mask: Mask, width: u64) -> Ref<'a, Vec<Run>> {

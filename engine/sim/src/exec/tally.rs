@@ -1,6 +1,9 @@
 //! One host thread's counts of a launch's work.
 
 use super::atomic_counts::AtomicCounts;
+use super::lanes::{Mask, lanes_of};
+use super::reach::{self, Reaches};
+use super::row::Row;
 use super::step::Op;
 use super::traffic::{Footprint, Traffic};
 use crate::compile::{Category, Code, Counts};
@@ -9,6 +12,7 @@ use crate::memory::SECTOR;
 use accscope_device::watch::InstructionId;
 use accscope_trace::{CacheSample, Work};
 use rustc_hash::FxHashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Instructions and load rounds in one word, so that a block adds both at once.
@@ -110,14 +114,43 @@ impl Visits {
     }
 }
 
+/// The counts of a launch that follow from its addresses in global memory, but for the footprint in libraries' variables.
+#[derive(Clone, Default)]
+pub struct MemoryWork {
+    /// With whether the site stores. A site may come several times.
+    pub traffic: Vec<(InstructionId, bool, Traffic)>,
+    /// Read, and written.
+    sectors: [u64; 2],
+    /// The starts of the blocks.
+    pub written: Vec<u64>,
+    cache_sample: CacheSample,
+    /// On one address, and on one line.
+    pub hottest_atomics: (u64, u64),
+    atomic_lanes: u64,
+}
+
+fn add_footprint(work: &mut Work, [read, written]: [u64; 2]) {
+    work.read_footprint += read * SECTOR;
+    work.write_footprint += written * SECTOR;
+}
+
+impl MemoryWork {
+    pub fn add_to(&self, work: &mut Work) {
+        self.traffic.iter().for_each(|(_, stores, traffic)| traffic.add_to(work, *stores));
+        add_footprint(work, self.sectors);
+        (work.hottest_atomic, work.hottest_atomic_line) = self.hottest_atomics;
+        (work.cache_sample, work.atomic_lanes) = (self.cache_sample, self.atomic_lanes);
+    }
+}
+
 /// The counts that depend on masks and addresses.
 #[derive(Default)]
 pub struct Tally {
-    /// Loads, and stores.
-    traffic: [Traffic; 2],
-    /// By site, and the sites that have any.
+    /// By site, and the sites that have any, with whether they store.
     by_site: Vec<Traffic>,
-    sites: Vec<InstructionId>,
+    sites: Vec<(InstructionId, bool)>,
+    /// If the launch is to be remembered.
+    pub reaches: Option<Reaches>,
     pub footprint: Footprint,
     pub shared_requests: u64,
     pub local_requests: u64,
@@ -143,34 +176,52 @@ impl Tally {
         add(&mut traffic);
         if self.by_site.get(site).is_none_or(|known| known.requests == 0) {
             self.by_site.resize(self.by_site.len().max(site + 1), Traffic::default());
-            self.sites.push(op.site);
+            self.sites.push((op.site, write));
         }
         self.by_site[site] += traffic;
-        self.traffic[usize::from(write)] += traffic;
     }
 
-    pub fn drain_traffic(&mut self, mut keep: impl FnMut(InstructionId, Traffic)) {
-        self.sites.drain(..).for_each(|site| keep(site, std::mem::take(&mut self.by_site[site.0 as usize])));
+    /// An instruction has touched bytes between these, in one block.
+    #[inline(always)]
+    pub fn note_reach(&mut self, op: &Op, bytes: Range<u64>) {
+        #[inline(never)]
+        fn note(reaches: &mut Reaches, site: InstructionId, bytes: Range<u64>) {
+            reach::extend(reaches, site, bytes)
+        }
+        if let Some(reaches) = &mut self.reaches {
+            note(reaches, op.site, bytes)
+        }
+    }
+
+    /// The lanes are all in one block.
+    #[inline(always)]
+    pub fn note_lanes(&mut self, op: &Op, addresses: &Row, mask: Mask, width: u64) {
+        if self.reaches.is_some() {
+            let all = lanes_of(mask).map(|lane| addresses.lanes::<u64>()[lane].get()).map(|start| start..start + width);
+            all.reduce(|a, b| reach::span(&a, &b)).into_iter().for_each(|bytes| self.note_reach(op, bytes));
+        }
     }
 
     /// Leaves the footprint to be cleared.
-    pub fn drain_into(&mut self, work: &mut Work) {
-        let tally = std::mem::take(self);
-        let [loads, stores] = tally.traffic;
-        loads.add_to(work, false);
-        stores.add_to(work, true);
-        work.read_footprint += tally.footprint.sectors[0] * SECTOR;
-        work.write_footprint += tally.footprint.sectors[1] * SECTOR;
+    pub fn drain_into(&mut self, work: &mut Work, memory: &mut MemoryWork) {
+        let mut tally = std::mem::take(self);
+        let traffic =
+            |(site, stores): (InstructionId, bool)| (site, stores, std::mem::take(&mut tally.by_site[site.0 as usize]));
+        memory.traffic.extend(tally.sites.drain(..).map(traffic));
+        memory.written.append(&mut tally.footprint.written);
+        memory.cache_sample += tally.cache_sample;
+        let [own, of_libraries] = std::mem::take(&mut tally.footprint.sectors);
+        memory.sectors = [0, 1].map(|index| memory.sectors[index] + own[index]);
+        add_footprint(work, of_libraries);
         work.shared_requests += tally.shared_requests;
         work.local_requests += tally.local_requests;
-        work.atomic_lanes += tally.atomic_lanes;
+        memory.atomic_lanes += tally.atomic_lanes;
 
         work.load_rounds += tally.load_rounds;
         work.longest_instructions = work.longest_instructions.max(tally.longest_instructions);
         work.longest_load_rounds = work.longest_load_rounds.max(tally.longest_load_rounds);
-        work.cache_sample += tally.cache_sample;
+
         let Self { footprint, by_site, sites, varying_loads, compiled_instructions, .. } = tally;
         *self = Self { footprint, by_site, sites, varying_loads, compiled_instructions, ..Self::default() };
-        self.footprint.sectors = [0; 2];
     }
 }

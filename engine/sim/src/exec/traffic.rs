@@ -199,8 +199,10 @@ fn distinct_anywhere(mut addresses: [u64; WARP]) -> (u64, u64) {
 /// bit counts it, so the sum does not depend on who ran which gang.
 #[derive(Default)]
 pub struct Footprint {
-    /// Read, and written.
-    pub sectors: [u64; 2],
+    /// Read, and written: of the program's blocks, and then of the libraries'.
+    pub sectors: [[u64; 2]; 2],
+    /// The starts of the blocks, with repeats.
+    pub written: Vec<u64>,
     /// The addresses of the words that this thread was first to change.
     touched: Vec<usize>,
 }
@@ -279,15 +281,18 @@ impl Footprint {
         // SAFETY: a block has two words for every 64 sectors.
         let word = unsafe { &*block.marks.add(2 * index as usize + usize::from(write)) };
         if bits & !word.load(Relaxed) != 0 {
-            self.set(word, bits, write);
+            self.set(word, bits, block.start, block.is_library, write);
         }
     }
 
     #[inline(never)]
-    fn set(&mut self, word: &AtomicU64, bits: u64, write: bool) {
+    fn set(&mut self, word: &AtomicU64, bits: u64, block: u64, is_library: bool, write: bool) {
         let before = word.fetch_or(bits, Relaxed);
-        self.sectors[usize::from(write)] += u64::from((bits & !before).count_ones());
+        self.sectors[usize::from(is_library)][usize::from(write)] += u64::from((bits & !before).count_ones());
         if before == 0 {
+            if write && self.written.last() != Some(&block) {
+                self.written.push(block);
+            }
             self.touched.push(word.as_ptr().expose_provenance());
         }
     }

@@ -5,24 +5,25 @@ use super::assembler::*;
 use super::calls::{self, InterpretedCall, Status};
 use super::emit::{CONTEXT, Emitter, FRAME, ROWS, home};
 use super::ir::{Access, Interpreted, Scalar, Value, Vector, ZERO};
-use crate::exec::Context;
+use super::translate::Request;
 use crate::exec::access_cache::{self, AccessCache};
 use crate::exec::lanes::Class::{Narrow, Wide};
+use crate::exec::{Context, unwatched};
 use accscope_device::watch::{InlineCheck, mix};
 use std::mem::offset_of;
 
 /// Picks one of a function's forms, by an access's width and direction.
 macro_rules! for_access {
-    ($function:ident, $access:expr) => {
+    ($module:ident::$function:ident, $access:expr) => {
         match ($access.width, $access.writes) {
-            (1, false) => access_cache::$function::<u8, false> as *const (),
-            (2, false) => access_cache::$function::<u16, false> as *const (),
-            (4, false) => access_cache::$function::<u32, false> as *const (),
-            (_, false) => access_cache::$function::<u64, false> as *const (),
-            (1, true) => access_cache::$function::<u8, true> as *const (),
-            (2, true) => access_cache::$function::<u16, true> as *const (),
-            (4, true) => access_cache::$function::<u32, true> as *const (),
-            (_, true) => access_cache::$function::<u64, true> as *const (),
+            (1, false) => $module::$function::<u8, false> as *const (),
+            (2, false) => $module::$function::<u16, false> as *const (),
+            (4, false) => $module::$function::<u32, false> as *const (),
+            (_, false) => $module::$function::<u64, false> as *const (),
+            (1, true) => $module::$function::<u8, true> as *const (),
+            (2, true) => $module::$function::<u16, true> as *const (),
+            (4, true) => $module::$function::<u32, true> as *const (),
+            (_, true) => $module::$function::<u64, true> as *const (),
         }
     };
 }
@@ -54,7 +55,12 @@ impl<'a> Emitter<'a> {
 
     pub fn access(&mut self, access: &'a Access) {
         let cache = self.caches.of(&access.op, access.width, access.writes).expose_provenance() as u64;
+        let Request { shape, code, .. } = self.request;
+        let is_unwatched = shape.is_repeat && code.steering.as_ref().is_some_and(|it| it.is_steered(access.op.site));
         let function = match (access.address, access.data) {
+            (Value::Affine(address, _), Value::Affine(data, _)) if is_unwatched => {
+                return self.unwatched_scalar_access(access, cache, address, data);
+            }
             (Value::Affine(address, _), Value::Affine(data, _)) => {
                 return self.scalar_access(access, cache, address, data);
             }
@@ -62,13 +68,21 @@ impl<'a> Emitter<'a> {
                 self.row_address(RDX, data);
                 self.load(RCX, base);
                 self.load(R8, stride);
-                for_access!(affine, access)
+                if is_unwatched {
+                    for_access!(unwatched::affine, access)
+                } else {
+                    for_access!(access_cache::affine, access)
+                }
             }
             (Value::Row(addresses), Value::Row(data)) => {
                 self.row_address(RDX, data);
                 self.row_address(RCX, addresses);
                 self.out.constant(R8, access.op.immediates[1].into());
-                for_access!(scattered, access)
+                if is_unwatched {
+                    for_access!(unwatched::scattered, access)
+                } else {
+                    for_access!(access_cache::scattered, access)
+                }
             }
             _ => unreachable!("an address is a number, and uniform if the data is"),
         };
@@ -84,6 +98,33 @@ impl<'a> Emitter<'a> {
             self.out.with_constant(ADD, Wide, Is(RDX), access.op.immediates[0] as i32);
         }
         self.out.constant(RSI, cache);
+    }
+
+    /// Goes on at `found` with the place in RCX, or leaves.
+    fn call_for_scalar(&mut self, function: *const (), access: &Access, stored: Scalar, found: Label) {
+        self.load(RCX, stored);
+        match access.varied {
+            Some((row, _)) => self.row_address(R8, row),
+            None => self.out.op(LOAD, Wide, R8, Is(ROWS)),
+        }
+        self.call(function);
+        self.out.op(LOAD, Wide, RCX, Is(RAX));
+        self.out.with_constant(COMPARE, Wide, Is(RAX), access_cache::VARIED as i32);
+        self.out.jump_if(Condition::ABOVE, found);
+        access.varied.inspect(|&(_, exit)| self.leave_if(Condition::EQUAL, exit));
+        self.leave(access.fault);
+    }
+
+    fn unwatched_scalar_access(&mut self, access: &'a Access, cache: u64, address: Scalar, data: Scalar) {
+        let (found, stored) = (self.out.label(), if access.writes { data } else { ZERO });
+        let is_new =
+            self.detour(move |it| it.call_for_scalar(for_access!(unwatched::scalar, access), access, stored, found));
+        self.scalar_arguments(access, cache, address);
+        self.repeat(access, is_new);
+        self.out.op(LOAD, Wide, RCX, At(RSI, AccessCache::ORIGIN));
+        self.out.op(ADD, Wide, RCX, Is(RDX));
+        self.place(found);
+        self.transfer(data, access.width, 0, access.writes);
     }
 
     fn scalar_access(&mut self, access: &'a Access, cache: u64, address: Scalar, data: Scalar) {
@@ -102,24 +143,14 @@ impl<'a> Emitter<'a> {
             it.out.jump(is_inside);
             it.place(is_irregular);
             it.load(RDI, stored);
-            it.out.call(for_access!(next_step, access));
+            it.out.call(for_access!(access_cache::next_step, access));
             it.out.op(LOAD, Wide, RCX, Is(RAX));
             it.out.constant(RSI, cache);
             it.out.with_constant(COMPARE, Wide, Is(RAX), 0);
             it.out.jump_if(!Condition::EQUAL, found);
             it.scalar_arguments(access, cache, address);
-            it.load(RCX, stored);
-            match access.varied {
-                Some((row, _)) => it.row_address(R8, row),
-                None => it.out.op(LOAD, Wide, R8, Is(ROWS)),
-            }
             it.out.constant(R9, it.mask.is_some().into());
-            it.call(for_access!(scalar, access));
-            it.out.op(LOAD, Wide, RCX, Is(RAX));
-            it.out.with_constant(COMPARE, Wide, Is(RAX), access_cache::VARIED as i32);
-            it.out.jump_if(Condition::ABOVE, is_counted);
-            access.varied.inspect(|&(_, exit)| it.leave_if(Condition::EQUAL, exit));
-            it.leave(access.fault);
+            it.call_for_scalar(for_access!(access_cache::scalar, access), access, stored, is_counted);
         });
         self.scalar_arguments(access, cache, address);
         if is_sequential {

@@ -62,11 +62,13 @@ pub struct Shape {
     /// `%tid.x` of lane 0.
     first_lane: u32,
     lanes: u32,
+    /// The function is the kernel of a launch that repeats another.
+    is_repeat: bool,
 }
 
 impl Shape {
-    pub fn new(Schedule { vector_length, workers, .. }: Schedule, place: Place) -> Self {
-        Self { vector_length, workers, first_lane: place.first_lane, lanes: place.lanes }
+    pub fn new(Schedule { vector_length, workers, .. }: Schedule, place: Place, is_repeat: bool) -> Self {
+        Self { vector_length, workers, first_lane: place.first_lane, lanes: place.lanes, is_repeat }
     }
 }
 

@@ -339,7 +339,7 @@ impl Translator<'_> {
     }
 
     fn special(&mut self, which: u32) -> Option<Value> {
-        let (Shape { vector_length, workers, first_lane, lanes }, it) = (self.request.shape, &mut self.builder);
+        let (Shape { vector_length, workers, first_lane, lanes, .. }, it) = (self.request.shape, &mut self.builder);
         let is_one_worker = first_lane + lanes <= vector_length;
         let mut field = |offset| it.read(Narrow, offset);
         Some(match which {

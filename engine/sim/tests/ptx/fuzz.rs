@@ -76,7 +76,7 @@ fn survives(text: &'static str, timeout: Duration, lanes: u32) -> bool {
         arguments: &Arguments { bytes, relocations: Vec::new() },
     };
     rig.device
-        .launch_watched(QueueId::default(), &launch, &Witness::default())
+        .launch_watched(QueueId::default(), &launch, &mut Witness::default())
         .is_ok_and(|launched| launched.fault.is_none())
 }
 

@@ -34,6 +34,7 @@ mod faults;
 mod fuzz;
 mod instructions;
 mod memory;
+mod repeats;
 #[expect(unsafe_code)]
 mod rig;
 mod tiers;

@@ -181,10 +181,10 @@ fn shared_host_memory_is_reachable_and_its_pages_are_reported() {
 #[test]
 fn only_blocks_that_no_store_can_reach_are_offered_as_constant() {
     let is_offered = |store: &str, extra: fn(u64) -> u64| {
-        let (mut rig, witness) = (Rig::simulated(1), Witness::default());
+        let (mut rig, mut witness) = (Rig::simulated(1), Witness::default());
         let declarations = ".shared .align 8 .b8 __oacc_bcast[8];";
         let kernel = rig.kernel(declarations, &format!("ld.u64 %result, [%in+8]; setp.eq.u32 %p1, %gang, 9; {store}"));
-        let outcome = rig.launch_watched(kernel, shape(3, 1, 32), &[0, 5], extra, Some(&witness));
+        let outcome = rig.launch_watched(kernel, shape(3, 1, 32), &[0, 5], extra, Some(&mut witness));
         witness.sights().contains(&Sight::Constant(outcome.input_address + 8..outcome.input_address + 16))
     };
     let (elsewhere, same) = (|_| 0, |input| input);

@@ -96,13 +96,17 @@ impl<D: Device + ?Sized> Rig<D> {
     }
 
     pub fn upload(&mut self, words: &[u64]) -> DeviceAddress {
+        let address = self.device.allocate(size_of_val(words).max(8) as u64, Purpose::Mapping).unwrap();
+        self.overwrite(address, words);
+        address
+    }
+
+    pub fn overwrite(&mut self, address: DeviceAddress, words: &[u64]) {
         let bytes = size_of_val(words) as u64;
-        let address = self.device.allocate(bytes.max(8), Purpose::Mapping).unwrap();
         // SAFETY: the words outlive the wait.
         unsafe { self.device.upload(QueueId::default(), address, words.as_ptr().cast(), bytes, Route::Pageable) }
             .unwrap();
         self.device.wait(QueueId::default()).unwrap();
-        address
     }
 
     pub fn download(&mut self, address: DeviceAddress, count: usize) -> Vec<u64> {
@@ -133,7 +137,7 @@ impl<D: Device + ?Sized> Rig<D> {
         schedule: Schedule,
         input: &[u64],
         extra: impl Fn(u64) -> u64,
-        watch: Option<&dyn Watch>,
+        watch: Option<&mut dyn Watch>,
     ) -> Outcome {
         let threads = (schedule.gangs * schedule.threads_per_gang()) as usize;
         let (input_address, output) = (self.upload(input), self.upload(&vec![0; threads]));

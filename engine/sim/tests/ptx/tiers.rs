@@ -9,7 +9,7 @@ use accscope_sim::Tiering;
 use accscope_trace::LineWork;
 use accscope_trace::{Schedule, Work};
 
-const DECLARATIONS: &str = ".shared .align 8 .b8 __oacc_bcast[512];
+pub const DECLARATIONS: &str = ".shared .align 8 .b8 __oacc_bcast[512];
     .func (.param .u32 out) halve (.param .u32 in) { .reg .pred %p; .reg .b32 %r;
         ld.param.u32 %r, [in]; setp.lt.u32 %p, %r, 16; @%p bra done; shr.u32 %r, %r, 9;
         { .param .u32 a; .param .u32 b; st.param.u32 [a], %r; call (b), halve, (a); ld.param.u32 %r, [b]; }
@@ -119,8 +119,8 @@ fn run(body: &str, schedule: Schedule, tiering: Tiering) -> ([Launch; 3], Vec<Li
     let kernel = rig.kernel(DECLARATIONS, body);
     let input: Vec<_> = (0..128u64).map(|index| index.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 7).collect();
     let launches = [true, false, true].map(|is_watched| {
-        let (witness, counters) = (Witness::default(), rig.upload(&[0; 5]));
-        let watch = is_watched.then_some(&witness as &dyn Watch);
+        let (mut witness, counters) = (Witness::default(), rig.upload(&[0; 5]));
+        let watch = is_watched.then_some(&mut witness as &mut dyn Watch);
         let outcome = rig.launch_watched(kernel, schedule, &input, |_| counters, watch);
         assert_eq!(outcome.launched.fault, None, "{body}");
         let mut sights = witness.sights();
@@ -134,17 +134,23 @@ fn run(body: &str, schedule: Schedule, tiering: Tiering) -> ([Launch; 3], Vec<Li
     (launches, rig.device.work_by_line(kernel.id, &|at| Some(at.clone())), rig.device.compiled_instructions())
 }
 
+/// A kernel's body, with its workers and lanes.
+pub fn generate(seed: u64) -> (String, u32, u32) {
+    let random = &mut Random(seed << 32);
+    let (workers, lanes) = [(1, 32), (1, 128), (1, 64), (2, 32), (2, 64), (1, 160), (1, 32)][seed as usize % 7];
+    let start = START.replace("LENGTHS", ["3", "11", "150"][random.below(3)]);
+    let result = ["%r2", "%r5", "0"][random.below(3)];
+    let body = format!(
+        "{start} {} {END} ld.u64 %result, [%mine]; mad.wide.u32 %result, {result}, 3, %result;",
+        statements(random, 0, &mut 0)
+    );
+    (body, workers, lanes)
+}
+
 #[test]
 fn generated_kernels_match_the_interpreter() {
     for seed in seeds(14) {
-        let random = &mut Random(seed << 32);
-        let (workers, lanes) = [(1, 32), (1, 128), (1, 64), (2, 32), (2, 64), (1, 160), (1, 32)][seed as usize % 7];
-        let start = START.replace("LENGTHS", ["3", "11", "150"][random.below(3)]);
-        let result = ["%r2", "%r5", "0"][random.below(3)];
-        let body = format!(
-            "{start} {} {END} ld.u64 %result, [%mine]; mad.wide.u32 %result, {result}, 3, %result;",
-            statements(random, 0, &mut 0)
-        );
+        let (body, workers, lanes) = generate(seed);
         let (expected, expected_lines, compiled) = run(&body, shape(2, workers, lanes), Tiering::Never);
         assert_eq!(compiled, 0);
         for tiering in [Tiering::Early, Tiering::AtOnce] {

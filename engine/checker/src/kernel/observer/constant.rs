@@ -33,7 +33,7 @@ impl GangObserver<'_> {
 
     #[inline(never)]
     fn any_constant_read(&mut self, slot: usize, instruction: InstructionId, bytes: Bytes) -> Option<Bytes> {
-        if self.watch.meets_queues || self.slots[slot].plainly_stores.is_none() || self.may_move_unset(slot) {
+        if self.watch.keeps_all || self.slots[slot].plainly_stores.is_none() || self.may_move_unset(slot) {
             return None;
         }
         let (number, first, last) = (self.target_at(slot, bytes.start), bytes.start / PAGE, (bytes.end - 1) / PAGE);

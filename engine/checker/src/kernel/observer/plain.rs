@@ -108,7 +108,7 @@ impl GangObserver<'_> {
     }
 
     pub(super) fn extend_run(&mut self, instruction: InstructionId, inline_check: &InlineCheck, steps: u32) {
-        let slot = self.known_slot(instruction).expect("it has a inline_check");
+        let slot = self.known_slot(instruction).expect("it has an inline check");
         let run = &mut self.gang.own.log.runs[self.slots[slot].run];
         (run.repeats, run.checksum) = (run.repeats + steps, inline_check.checksum());
     }

@@ -95,7 +95,7 @@ impl GangObserver<'_> {
     pub(super) fn inspect_read(&mut self, slot: usize, access: &Access, target: usize) {
         let (width, gang, memory) = (u64::from(self.slots[slot].instruction.width), &self.gang, self.watch.memory);
         let Target { class, subject, .. } = gang.targets[target];
-        let sets = [&gang.own.unset, &memory.unset, &self.host_newer];
+        let sets = [&gang.own.unset, &*memory.unset, &self.host_newer];
         let is_plain = |piece: Bytes| !sets.iter().any(|set| set.touches(piece.clone()));
         let (mut unset, mut unset_address, mut stale) = (0, u64::MAX, None::<u64>);
         if class == Class::GangPrivate || !access.lanes.all_pieces(width, is_plain) {
