@@ -98,10 +98,11 @@ find_nsys() {
 
 demo() {
     install_compilers
-    cargo build --release --locked --package accscope
+    # The library that programs load is optimised in every build, and the rest hardly matters for a small program.
+    CARGO_INCREMENTAL=0 cargo build --locked --package accscope
     say "${DEMO[*]}"
-    PATH=$TARGET/release:$PATH "${DEMO[@]}"
-    say "accscope is in $TARGET/release; to install it, run: cargo install --locked --path tui"
+    PATH=$TARGET/debug:$PATH "${DEMO[@]}"
+    say "an unoptimised accscope is in $TARGET/debug; to install one for large programs, run: cargo install --locked --path tui"
 }
 
 run_tests() {

@@ -1,7 +1,7 @@
 //! Runs a command in a pseudo-terminal, and prints its screen as SVG. This draws the README's:
 //!
-//! cargo build && cargo run --example picture -- --rows 28 target/debug/accscope view \
 //! ```text
+//! cargo build && cargo run --example picture -- --rows 28 target/debug/accscope view \
 //!     traces/sim/temporaries/{allocate,private}-per-gang.acctrace > docs/compare.svg
 //! ```
 

@@ -7,7 +7,7 @@ use accscope_trace::{Catalog, LineWork, Location, Work};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-const SECTOR_BYTES: u64 = 32;
+pub(crate) const SECTOR_BYTES: u64 = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Line {

@@ -17,7 +17,8 @@ const AUTHOR: u64 = {
         ($($file:literal)*) => { 0 $(^ xxhash_rust::const_xxh3::xxh3_64(include_bytes!(concat!($file, ".rs"))))* };
     }
     xxhash_rust::const_xxh3::xxh3_64(env!("CARGO_PKG_VERSION").as_bytes())
-        ^ hash!("summary" "analyzer" "calls" "clock" "distribution" "kernels" "report")
+        ^ hash!("summary" "analyzer" "calls" "clock" "distribution" "first_use" "kernels" "ranges" "report")
+        ^ hash!("../../trace/src/event" "../../trace/src/launch")
         ^ hash!("findings/mod" "findings/habits" "findings/mappings" "findings/ordering" "findings/transfers")
 };
 
@@ -102,10 +103,6 @@ struct Summariser {
 }
 
 impl Summariser {
-    fn new(part_events: u64) -> Summariser {
-        Summariser { part_events, next_part: part_events, ..Summariser::default() }
-    }
-
     fn add(&mut self, event: &Event, catalog: &Catalog) {
         if self.events == self.next_part {
             let lasting = &mut self.summary.lasting;
@@ -126,16 +123,24 @@ impl Summariser {
     }
 }
 
+fn summarise(reader: &mut Reader, part_events: u64) -> Summary {
+    let mut summariser = Summariser { part_events, next_part: part_events, ..Summariser::default() };
+    while let Some(event) = reader.next() {
+        summariser.add(&event, reader.catalog());
+    }
+    summariser.summary
+}
+
 /// Compresses the trace at `path` in place, and summarises it if it has more than `part_events`. `amend` gets the
 /// ending that the program wrote, if it wrote one, and the time of its last event.
 pub fn pack(path: &Path, part_events: u64, amend: impl FnOnce(Option<Ending>, u64) -> Ending) -> Result<(), Error> {
-    let (mut reader, mut summariser) = (Reader::open(path)?, Summariser::new(part_events));
+    let mut reader = Reader::open(path)?;
     let mut writer = Writer::packed(path, &reader.catalog().run)?;
-    let (mut ending, mut last_ns) = (None, 0);
+    let (mut ending, mut last_ns, mut events) = (None, 0, 0);
     while let Some(record) = reader.next_record() {
         if let Record::Event(event) = &record {
             last_ns = last_ns.max(event.host.end).max(event.kind.device_span().map_or(0, |span| span.end));
-            summariser.add(event, reader.catalog());
+            events += 1;
         }
         match record {
             Record::Ending(written) => ending = Some(written),
@@ -143,12 +148,11 @@ pub fn pack(path: &Path, part_events: u64, amend: impl FnOnce(Option<Ending>, u6
         }
     }
     writer.ending(&amend(ending, last_ns))?;
-    match summariser.summary.parts.is_empty() {
-        true => writer.close(),
-        false => {
-            writer.close_indexed(&postcard::to_stdvec(&(AUTHOR, summariser.summary)).expect("all lengths are known"))
-        }
+    if events <= part_events {
+        return writer.close();
     }
+    let summary = summarise(&mut Reader::open(path)?, part_events);
+    writer.close_indexed(&postcard::to_stdvec(&(AUTHOR, summary)).expect("all lengths are known"))
 }
 
 /// A trace with an index, whose events stay in the file.
@@ -164,13 +168,9 @@ impl LongTrace {
     pub fn open(path: &Path) -> Option<LongTrace> {
         let (mut reader, stored) = Reader::indexed(path)?;
         let own = postcard::take_from_bytes::<u64>(&stored).ok().filter(|(author, _)| *author == AUTHOR);
-        let summary = own.and_then(|(_, rest)| postcard::from_bytes(rest).ok()).unwrap_or_else(|| {
-            let mut summariser = Summariser::new(PART_EVENTS);
-            while let Some(event) = reader.next() {
-                summariser.add(&event, reader.catalog());
-            }
-            summariser.summary
-        });
+        let summary = own
+            .and_then(|(_, rest)| postcard::from_bytes(rest).ok())
+            .unwrap_or_else(|| summarise(&mut reader, PART_EVENTS));
         let report = summary.analyzer.report(reader.catalog()).named_after(path);
         let parts = [Part::default()].into_iter().chain(summary.parts).collect();
         Some(LongTrace { reader, report, parts, lasting: summary.lasting })

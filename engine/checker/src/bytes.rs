@@ -235,6 +235,13 @@ impl ByteSet {
         self.0.remove(&number)
     }
 
+    /// Gives other numbers to our pages that a range touches.
+    pub fn move_pages(&mut self, range: Bytes, moved: impl Fn(u64) -> u64) {
+        for number in self.pages_in(&range) {
+            self.remove_page(number).map(|page| self.0.insert(moved(number), page));
+        }
+    }
+
     /// Our pages that a range touches, in order, at a cost that the smaller of the two decides.
     pub fn pages_in(&self, range: &Bytes) -> Vec<u64> {
         let wanted = range.start / PAGE..range.end.div_ceil(PAGE);

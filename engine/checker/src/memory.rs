@@ -47,8 +47,7 @@ impl Block {
 
     /// Whether a launch's accesses to them are judged alike.
     pub fn is_like(&self, other: &Block) -> bool {
-        (self.range(), self.storage, self.purpose, self.slice_bytes)
-            == (other.range(), other.storage, other.purpose, other.slice_bytes)
+        (self.range(), self.purpose, self.slice_bytes) == (other.range(), other.purpose, other.slice_bytes)
     }
 
     /// The bytes of a range, cut to the block.

@@ -223,8 +223,11 @@ impl Checker {
             Side::Host => self.memory.mappings_of_host(address..address + 1).next().map(|m| (m, address - m.host)),
         };
         let name = program.name(*name);
-        let element =
-            mapped.map_or(format!("`{name}`"), |(m, offset)| m.variable.element(name, offset as i64, m.bytes));
+        let element = match mapped {
+            _ if *actor == Actor::Attachment => format!("the pointer `{name}`"),
+            Some((mapping, offset)) => mapping.variable.element(name, offset as i64, mapping.bytes),
+            None => format!("`{name}`"),
+        };
         let waiter = match program.site(self.now.site).map(|plan| plan.directive) {
             _ if matches!(later.actor, Actor::Host | Actor::HostFree) => Waiter::HostCode,
             Some(Directive::Data) => Waiter::DataRegion,

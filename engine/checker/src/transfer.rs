@@ -95,10 +95,11 @@ impl Checker {
             .for_each(|name| self.use_range(Side::Device, device.clone(), Kind::Write, name, Actor::Upload));
     }
 
-    /// An attached pointer, or a fill.
-    pub fn overwrite(&mut self, device: Bytes) {
-        if let Some(name) = self.owner(&device) {
-            self.use_range(Side::Device, device.clone(), Kind::Write, name, Actor::Runtime);
+    /// A fill, or the setting of an attached pointer, which has a name of its own.
+    pub fn overwrite(&mut self, device: Bytes, pointer: Option<NameId>) {
+        if let Some(owner) = self.owner(&device) {
+            let (name, actor) = pointer.map_or((owner, Actor::Runtime), |name| (name, Actor::Attachment));
+            self.use_range(Side::Device, device.clone(), Kind::Write, name, actor);
             self.upload_is_lost(device.clone());
             self.set_apart(device);
         }

@@ -204,7 +204,9 @@ impl Checker {
         tab.is_reported = true;
         let (count, wasted_bytes) = (std::mem::take(&mut tab.count), std::mem::take(&mut tab.bytes));
         let (at, other) = (self.program.location(site), tab.other.map(|site| self.program.location(site)));
-        let transfer = WastedTransfer { waste: tab.reason, name: self.program.name(name), bytes: tab.size, at, other };
+        let is_update = self.program.site(site).is_some_and(|plan| plan.site.construct == "update");
+        let transfer =
+            WastedTransfer { is_update, waste: tab.reason, name: self.program.name(name), bytes: tab.size, at, other };
         let finding = Finding { site: Some(site), event: tab.event, count, wasted_bytes, ..transfer.finding() };
         if let Some(known) = self.findings.like(&finding) {
             transfer.join(known, opposite);

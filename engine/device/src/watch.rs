@@ -179,6 +179,15 @@ pub struct Pattern {
     pub contents: Box<dyn std::any::Any + Send>,
     /// The memory that it takes.
     pub bytes: u64,
+    /// In order, since the watcher last took them.
+    pub moves: Vec<Move>,
+}
+
+/// A block has been released, and the launch reaches a new one of the same size in its place.
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub from: DeviceAddress,
+    pub to: DeviceAddress,
 }
 
 /// Runs a task on the calling thread, and on any others that are free.

@@ -23,6 +23,8 @@ pub struct WastedTransfer<'a> {
     pub at: Location,
     /// The directive before or after it that makes it needless.
     pub other: Option<Location>,
+    /// An `update` directive makes it, and no data clause.
+    pub is_update: bool,
 }
 
 /// What events alone show.
@@ -84,13 +86,17 @@ impl Waste {
         }
     }
 
-    fn help(self, name: &str) -> String {
+    fn help(self, name: &str, is_update: bool) -> String {
         match self {
             Waste::AlreadyThere => {
                 format!("remove this update of `{name}`, or make it only when the host has changed it")
             }
             Waste::SentBefore | Waste::RoundTrip => {
                 format!("keep it on the device: put a `data` region or `enter data` for `{name}` around both")
+            }
+            Waste::UnreadUpload if is_update => format!("remove `{name}` from this `update`"),
+            Waste::UnchangedDownload | Waste::UnreadDownload if is_update => {
+                format!("remove `{name}` from this `update`, or make it only when the host needs new values")
             }
             Waste::UnreadUpload => format!("use `create({name})` or `copyout({name})`, or leave the transfer out"),
             Waste::UnchangedDownload => format!("use `copyin({name})` or `delete({name})`, or leave the update out"),
@@ -108,14 +114,14 @@ impl Waste {
 
 impl WastedTransfer<'_> {
     pub fn finding(&self) -> Finding {
-        let WastedTransfer { waste, name, bytes, at, other } = self;
+        let WastedTransfer { waste, name, bytes, at, other, is_update } = self;
         let size = if *waste == Waste::UndoesChanges { String::new() } else { format!(" ({})", units::bytes(*bytes)) };
         let ([before, here, after], other) = (waste.steps(), |text: &str| other.as_ref().filter(|_| !text.is_empty()));
         draft(RedundantTransfer, name, at, format!("`{name}`{size} {}", waste.problem()))
             .step(other(before), before)
             .here(here)
             .step(other(after), after)
-            .help(waste.help(name))
+            .help(waste.help(name, *is_update))
     }
 
     /// A line has one finding for each variable, so that one tells of both ways. `opposite` is the other way's waste.
@@ -126,7 +132,7 @@ impl WastedTransfer<'_> {
         known.message += &format!("; and it {}", self.waste.problem());
         known.steps.extend(self.finding().steps);
         let is_unread = |waste| matches!(waste, Waste::UnreadUpload | Waste::UnreadDownload);
-        if is_unread(self.waste) && opposite.is_some_and(is_unread) {
+        if !self.is_update && is_unread(self.waste) && opposite.is_some_and(is_unread) {
             known.help = format!("use `create({})`", self.name);
         }
     }

@@ -11,8 +11,10 @@ pub enum Actor {
     DeviceCopy,
     Library,
     Mpi,
-    /// It sets a pointer, or fills.
+    /// It fills.
     Runtime,
+    /// A clause on a member attaches or detaches it.
+    Attachment,
     Host,
     RuntimeFree,
     HostFree,
@@ -70,6 +72,7 @@ impl std::fmt::Display for Operation<'_> {
             Actor::DeviceCopy => "a device copy",
             Actor::Library => "a library call",
             Actor::Mpi => "MPI",
+            Actor::Attachment => "a data clause",
             Actor::Runtime | Actor::RuntimeFree => "the runtime",
             Actor::Host | Actor::HostFree => "the host",
         };

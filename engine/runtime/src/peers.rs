@@ -64,7 +64,7 @@ impl Runtime {
             runtime.check_device_range(to, bytes, variable)?;
             runtime.check(QueueId::SYNC, |checker| {
                 // The bytes are set, and then count as the device's own writing, which the host has yet to fetch.
-                checker.overwrite(to..to + bytes);
+                checker.overwrite(to..to + bytes, None);
                 checker.copy(to, to..to + bytes);
                 checker.return_to_host();
             })?;

@@ -46,7 +46,7 @@ thread_local! {
     static LENT: Cell<*mut Runtime> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

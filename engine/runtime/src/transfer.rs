@@ -91,7 +91,7 @@ impl Runtime {
         }
         let host_address = if route == Route::Internal { to } else { from };
         self.check(queue, |checker| match route {
-            Route::Internal => checker.overwrite(to..to.saturating_add(bytes)),
+            Route::Internal => checker.overwrite(to..to.saturating_add(bytes), Some(variable)),
             _ => checker.upload(to..to.saturating_add(bytes), from, variable),
         })?;
         self.mirror_upload(to, from, bytes);
@@ -214,7 +214,7 @@ impl Runtime {
         if let Some(device) = self.elsewhere(to, queue) {
             return self.work_at(device, queue, &mut |it, queue| it.fill(queue, to, value, bytes, variable));
         }
-        self.check(queue, |checker| checker.overwrite(to..to.saturating_add(bytes)))?;
+        self.check(queue, |checker| checker.overwrite(to..to.saturating_add(bytes), None))?;
         let transfer = Transfer {
             queue,
             direction: Direction::Fill,

@@ -110,7 +110,8 @@ impl SimDevice {
     }
 
     fn place_arguments(&mut self, arguments: &Arguments) -> Result<()> {
-        let bytes = arguments.placed_at(ARGUMENTS);
+        let mut bytes = arguments.placed_at(ARGUMENTS);
+        bytes.resize(bytes.len().next_multiple_of(size_of::<u64>()), 0);
         let size = bytes.len() as u64;
         let (storage, capacity) = match &mut self.arguments {
             Some(room) if room.1 >= size => room,
@@ -197,7 +198,7 @@ impl SimDevice {
                     Some(watch) => Some(watch.pattern()?),
                     None => None,
                 };
-                self.repeats.remember(schedule, inputs, counted, pattern, &self.memory)
+                self.repeats.remember(schedule, (&course, inputs), counted, pattern, &self.memory)
             });
         }
         match earlier {

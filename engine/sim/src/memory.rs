@@ -166,6 +166,14 @@ impl Storage {
         Self::new(size as usize)
     }
 
+    /// A child of `fork` has no device, and is made sooner without its memory.
+    fn keep_from_children(&self) {
+        if self.bytes >= Self::MAPPED_FROM {
+            // SAFETY: advice on our own mapping.
+            unsafe { libc::madvise(self.host.cast(), self.bytes, libc::MADV_DONTFORK) };
+        }
+    }
+
     /// Page faults would otherwise be much of the cost of a large array's first copy.
     fn prefer_huge_pages(&self) {
         if Self::HUGE_PAGES.contains(&self.bytes) {
@@ -279,6 +287,7 @@ impl Memory {
     pub fn allocate(&self, bytes: u64, kind: Kind) -> Result<DeviceAddress> {
         let storage = Storage::for_block(bytes).ok_or(Error::OutOfMemory)?;
         storage.prefer_huge_pages();
+        storage.keep_from_children();
         self.insert(storage.block(bytes, bytes, kind), Some(storage))
     }
 

@@ -7,9 +7,9 @@
 use crate::compile::{Code, Steering};
 use crate::exec::reach::{self, Reaches};
 use crate::exec::tally::{MemoryWork, Visit};
-use crate::memory::{Kind, Memory, slot_of};
+use crate::memory::{ARGUMENTS, Kind, Memory, slot_of};
 use crate::sites::Sites;
-use accscope_device::watch::{InstructionId, Operation, Pattern};
+use accscope_device::watch::{InstructionId, Move, Operation, Pattern};
 use accscope_trace::Schedule;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{BTreeMap, VecDeque};
@@ -19,7 +19,7 @@ use xxhash_rust::xxh3::xxh3_128;
 const MOST_OF_A_KERNEL: usize = 64;
 /// To remember a launch takes time, so a kernel has this many tries, and earns another with each repeat.
 const FIRST_TRIES: u32 = 4;
-/// Smaller inputs, such as the arguments, are simply looked at.
+/// Smaller inputs are simply looked at.
 const SMALLEST_FOLLOWED: u64 = 4096;
 
 /// Where a launch that is to be remembered has been.
@@ -42,7 +42,17 @@ impl Course {
     }
 }
 
-/// Bytes that steer a launch.
+/// An aligned word of the arguments that steers a launch.
+struct Argument {
+    address: u64,
+    /// The bits that do, and their values.
+    mask: u64,
+    word: u64,
+    /// Of the block that it points to, if any.
+    block_bytes: u64,
+}
+
+/// Other bytes that steer a launch.
 struct Input {
     bytes: Range<u64>,
     digest: u128,
@@ -52,6 +62,9 @@ struct Input {
 
 pub struct Remembered {
     schedule: Schedule,
+    arguments: Vec<Argument>,
+    /// The slots of the blocks that it reaches.
+    slots: FxHashSet<usize>,
     /// The smallest first.
     inputs: Vec<Input>,
     pub work: MemoryWork,
@@ -59,10 +72,58 @@ pub struct Remembered {
     pub pattern: Option<Pattern>,
 }
 
+/// The address that stands for an earlier one.
+fn moved(address: u64, moves: &[Move]) -> u64 {
+    let own = moves.iter().find(|it| slot_of(it.from) == slot_of(address));
+    own.map_or(address, |it| address.wrapping_sub(it.from).wrapping_add(it.to))
+}
+
 impl Remembered {
+    /// If the arguments are as they were: the blocks that have taken the place of released ones of the same size, as a
+    /// reduction's variable and scratch do at every launch.
+    fn find_moves(&self, memory: &Memory) -> Option<Vec<Move>> {
+        let mut moves: Vec<Move> = Vec::new();
+        for &Argument { address, mask, word, block_bytes } in &self.arguments {
+            let now = memory.word(address)? & mask;
+            if now == moved(word, &moves) {
+                continue;
+            }
+            let (old, new) = (memory.block(word), memory.block(now));
+            let is_new = !self.slots.contains(&slot_of(now))
+                && moves.iter().all(|it| it.from != old.start && it.to != new.start);
+            let is_alike = block_bytes != 0
+                && new.bytes == block_bytes
+                && new.kind == Kind::Global
+                && new.offset(now) == old.offset(word);
+            (old.bytes == 0 && is_new && is_alike).then(|| moves.push(Move { from: old.start, to: new.start }))?;
+        }
+        self.arguments
+            .iter()
+            .all(|it| memory.word(it.address).map(|now| now & it.mask) == Some(moved(it.word, &moves)))
+            .then_some(moves)
+    }
+
+    fn apply(&mut self, moves: &[Move]) {
+        self.arguments.iter_mut().for_each(|it| it.word = moved(it.word, moves));
+        self.work.written.iter_mut().for_each(|block| *block = moved(*block, moves));
+        for input in &mut self.inputs {
+            let bytes = moved(input.bytes.start, moves)..moved(input.bytes.end, moves);
+            input.revision.take_if(|_| bytes != input.bytes);
+            input.bytes = bytes;
+        }
+        for Move { from, to } in moves {
+            self.slots.remove(&slot_of(*from));
+            self.slots.insert(slot_of(*to));
+        }
+        self.pattern.iter_mut().for_each(|pattern| pattern.moves.extend(moves));
+    }
+
     fn bytes(&self) -> u64 {
-        let own =
-            size_of_val(&self.inputs[..]) + size_of_val(&self.work.traffic[..]) + size_of_val(&self.work.written[..]);
+        let own = size_of_val(&self.arguments[..])
+            + self.slots.len() * size_of::<usize>()
+            + size_of_val(&self.inputs[..])
+            + size_of_val(&self.work.traffic[..])
+            + size_of_val(&self.work.written[..]);
         own as u64 + self.pattern.as_ref().map_or(0, |pattern| pattern.bytes)
     }
 }
@@ -82,6 +143,8 @@ pub struct Repeats {
     histories: FxHashMap<usize, History>,
     /// By slot, for blocks that hold a large input: how often they have been written. `None` if that may happen unseen.
     revisions: FxHashMap<usize, Option<u64>>,
+    /// Counts the launches that were remembered, so that a slot's next block starts from another revision.
+    remembered: u64,
     /// Of all that is remembered.
     bytes: u64,
 }
@@ -103,10 +166,7 @@ impl Repeats {
     }
 
     pub fn note_release(&mut self, address: u64) {
-        self.note_write(address);
-        if self.revisions.get(&slot_of(address)) == Some(&None) {
-            self.revisions.remove(&slot_of(address));
-        }
+        self.revisions.remove(&slot_of(address));
     }
 
     /// The launch that this one would repeat, once its arguments are in place. It is to be given back to `keep`.
@@ -122,10 +182,13 @@ impl Repeats {
         };
         let mut index = 0;
         while let Some(earlier) = history.remembered.get_mut(index) {
+            let Some(moves) = (earlier.schedule == schedule).then(|| earlier.find_moves(memory)).flatten() else {
+                index += 1;
+                continue;
+            };
+            earlier.apply(&moves);
             let differing = earlier.inputs.iter_mut().find_map(|it| (!is_as_before(it)).then(|| it.bytes.clone()));
-            if earlier.schedule != schedule
-                || differing.as_ref().is_some_and(|it| it.end - it.start < SMALLEST_FOLLOWED)
-            {
+            if moves.is_empty() && differing.as_ref().is_some_and(|it| it.end - it.start < SMALLEST_FOLLOWED) {
                 index += 1;
                 continue;
             }
@@ -159,21 +222,37 @@ impl Repeats {
     pub fn remember(
         &mut self,
         schedule: Schedule,
-        inputs: Vec<Range<u64>>,
+        (course, inputs): (&Course, Vec<Range<u64>>),
         work: MemoryWork,
         pattern: Option<Pattern>,
         memory: &Memory,
     ) -> Option<Remembered> {
+        let (of_arguments, inputs): (Vec<_>, Vec<_>) =
+            inputs.into_iter().partition(|it| slot_of(it.start) == slot_of(ARGUMENTS));
+        let mut masks = BTreeMap::<u64, u64>::new();
+        of_arguments
+            .into_iter()
+            .flatten()
+            .for_each(|byte| *masks.entry(byte / 8 * 8).or_default() |= 0xff << (byte % 8 * 8));
+        let argument = |(address, mask)| {
+            let word = memory.word(address)? & mask;
+            Some(Argument { address, mask, word, block_bytes: memory.block(word).bytes })
+        };
+        let arguments = masks.into_iter().map(argument).collect::<Option<Vec<_>>>()?;
+        let slots =
+            course.reaches.keys().map(|&(_, slot)| slot).chain(arguments.iter().map(|it| slot_of(it.word))).collect();
+        self.remembered += 1;
         let input = |bytes: Range<u64>| {
             let is_followed =
                 bytes.end - bytes.start >= SMALLEST_FOLLOWED && memory.is_allocation(memory.block(bytes.start).start);
-            let revision =
-                is_followed.then(|| *self.revisions.entry(slot_of(bytes.start)).or_insert(Some(0))).flatten();
+            let revision = is_followed
+                .then(|| *self.revisions.entry(slot_of(bytes.start)).or_insert(Some(self.remembered << u32::BITS)))
+                .flatten();
             Some(Input { digest: digest(memory, &bytes)?, bytes, revision })
         };
         let mut inputs = inputs.into_iter().map(input).collect::<Option<Vec<_>>>()?;
         inputs.sort_by_key(|input| input.bytes.end - input.bytes.start);
-        Some(Remembered { schedule, inputs, work, pattern })
+        Some(Remembered { schedule, arguments, slots, inputs, work, pattern })
     }
 
     /// All that is kept takes no more than `most_bytes`.

@@ -16,6 +16,16 @@ pub struct Tolerance {
     pub absolute: f64,
 }
 
+/// How long the sums may be that a variable comes from. Their rounding grows with the number of terms.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Summation {
+    None,
+    /// Some loop of its region has a reduction.
+    Partial,
+    /// It is itself the result of the region's reduction.
+    Whole,
+}
+
 /// A variable's bytes before a region and after it.
 #[derive(Clone, Copy)]
 pub struct Outcome<'a> {
@@ -75,9 +85,7 @@ impl Comparison {
         const SAMPLES: usize = 4096;
         let mut comparison =
             Comparison { format, suspects: Vec::new(), samples: Vec::new(), scale: 0.0, is_exact: true };
-        if device.after == reference.after {
-            return comparison;
-        }
+
         let (bits, size) = (|data, offset| format.bits(data, offset), format.bytes());
         let changed = |side: Outcome, offset| format.bits(side.before, offset) != format.bits(side.after, offset);
         let pair = |offset| Suspect {
@@ -119,9 +127,8 @@ impl Comparison {
         }
     }
 
-    /// `is_reduced`: it is a reduction's result, whose rounding grows with the number of terms. `input_scale`: the size
-    /// of the region's inputs, of whose difference nothing but rounding may be left.
-    pub fn judge(&self, is_reduced: bool, input_scale: f64) -> Difference {
+    /// `input_scale`: the size of the region's inputs, of whose difference nothing but rounding may be left.
+    pub fn judge(&self, summation: Summation, input_scale: f64) -> Difference {
         let (format, epsilon) = (self.format, self.format.epsilon());
         let mut noises = Vec::from_iter(self.samples.iter().map(|it| it.noise).filter(|it| it.is_finite()));
         noises.sort_by(f64::total_cmp);
@@ -136,8 +143,10 @@ impl Comparison {
             rest.iter().filter(|it| distance(it) > floor).partition(|it| distance(it) <= MARGIN * it.noise);
         let is_different = unexplained.len() > sensitive.len().max(CHANCE_CROSSINGS)
             || unexplained.iter().any(|it| distance(it) > MARGIN * furthest);
-        let small = epsilon.sqrt() * self.scale.max(input_scale);
-        let is_large = |it: &&Suspect| distance(it) > small && (!is_reduced || distance(it).is_infinite());
+        let share = if summation == Summation::None { epsilon.sqrt() } else { epsilon.sqrt().sqrt() };
+        let small = (share * self.scale).max(epsilon.sqrt() * input_scale);
+        let is_large =
+            |it: &&Suspect| distance(it) > small && (summation != Summation::Whole || distance(it).is_infinite());
         let large = Vec::from_iter(rest.into_iter().filter(is_large));
         let (verdict, numbers) = match () {
             _ if is_different => (Verdict::Different, unexplained),
@@ -177,7 +186,7 @@ mod tests {
         let sides = [&device, &reference].map(|after| Outcome { before, after });
         let mut comparison = Comparison::new(Format::Double, sides[0], sides[1], tolerance, |_, _| false);
         comparison.add_experiment(&experiment);
-        comparison.judge(false, 1.0)
+        comparison.judge(Summation::None, 1.0)
     }
 
     #[test]

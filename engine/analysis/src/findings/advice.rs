@@ -8,7 +8,6 @@ use accscope_trace::{Finding, Location};
 const HOT_MALLOCS: u64 = 256;
 /// A launch this short is all overhead, whatever its shape.
 const SHORTEST_KERNEL_NS: u64 = 10_000;
-const SECTOR_BYTES: u64 = 32;
 
 /// Advice must promise 2% of the run, and more than a launch or two cost.
 pub(super) fn is_worth_saying(saved_ns: u64, report: &Report) -> bool {
@@ -85,7 +84,7 @@ fn underfilled(report: &Report, region: &Region, kernel: &Kernel) -> Option<Gain
         return Some((Advice::FewGangs { gangs, multiprocessors }, gangs, multiprocessors));
     }
     let work = kernel.detail.work.filter(|work| work.instructions > 0)?;
-    let working = work.lane_instructions as f64 / work.instructions as f64;
+    let working = work.working_lanes();
     (working < 8.0).then(|| (Advice::IdleLanes { working }, working.ceil() as u64, 32))
 }
 
@@ -93,7 +92,7 @@ fn uncoalesced(kernel: &Kernel) -> Option<Gain<'static>> {
     let work = kernel.detail.work?;
     let sectors = work.load_sectors.saturating_add(work.store_sectors);
     let sectors_per_request = sectors / work.global_loads.saturating_add(work.global_stores).max(1);
-    let fetched = sectors.saturating_mul(SECTOR_BYTES);
+    let fetched = sectors.saturating_mul(crate::lines::SECTOR_BYTES);
     let used_percent = share_of(100, work.requested_bytes, fetched);
     let advice = Advice::Uncoalesced { sectors_per_request, used_percent, has_scratch: kernel.scratch_peak_bytes > 0 };
     (sectors_per_request >= 8 && used_percent <= 40).then_some((advice, work.requested_bytes, fetched))

@@ -4,6 +4,7 @@ mod calls;
 mod comparison;
 mod finding;
 mod lines;
+mod listing;
 mod ranks;
 mod report;
 mod table;
@@ -24,11 +25,13 @@ pub struct TextOptions {
     pub all: bool,
     /// Also the measured time in the program's host code, which differs between two simulated runs.
     pub host_time: bool,
+    /// Of each table, unless all are shown.
+    pub most_rows: usize,
 }
 
 impl Default for TextOptions {
     fn default() -> TextOptions {
-        TextOptions { color: false, width: 100, all: false, host_time: false }
+        TextOptions { color: false, width: 100, all: false, host_time: false, most_rows: usize::MAX }
     }
 }
 
@@ -47,7 +50,7 @@ impl TextOptions {
     }
 
     fn limit(&self, rows: usize) -> usize {
-        if self.all { usize::MAX } else { rows }
+        if self.all { usize::MAX } else { rows.min(self.most_rows) }
     }
 }
 

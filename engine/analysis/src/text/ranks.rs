@@ -1,14 +1,15 @@
 //! The parts of a report that only several MPI ranks have.
 
 use super::comparison::Form;
+use super::listing::{Room, list};
 use super::table::{Table, Unit};
 use super::{counted, ratio, top};
 use crate::Comparison;
 use crate::compare::Imbalance;
+use crate::findings::groups::groups;
 use accscope_trace::{Finding, Severity};
 
 const REGION_ROWS: usize = 15;
-const SHOWN_FINDINGS: usize = 10;
 
 impl Comparison {
     pub(super) fn imbalance_table(&self, form: Form) -> String {
@@ -46,14 +47,20 @@ impl Comparison {
                 }
             }
         }
-        distinct.sort_by_key(|(finding, _)| std::cmp::Reverse(finding.severity()));
-        let (shown, rest) = top(&distinct, options.limit(SHOWN_FINDINGS), "finding");
-        let render = |(finding, ranks): &(&Finding, Vec<usize>)| {
-            let (run, others) = (&self.runs[ranks[0]], ranks.len() as u64 - 1);
+        let with_ranks = |(finding, ranks): &(&Finding, Vec<usize>)| {
+            let others = ranks.len() as u64 - 1;
             let others = if others > 0 { format!(" and {}", counted(others, "other")) } else { String::new() };
-            let message = format!("on {}{others}, {}", run.label, finding.message);
-            run.report.render_finding(&Finding { message, ..(*finding).clone() }, options)
+            Finding {
+                message: format!("on {}{others}, {}", self.runs[ranks[0]].label, finding.message),
+                ..(*finding).clone()
+            }
         };
-        Vec::from_iter(distinct[..shown].iter().map(render)).join("\n") + &rest
+        let findings = Vec::from_iter(distinct.iter().map(with_ranks));
+        let report_of = |finding: &Finding| {
+            let index = findings.iter().position(|it| std::ptr::eq(it, finding)).expect("a group holds these findings");
+            &self.runs[distinct[index].1[0]].report
+        };
+        let groups = groups(&findings, options.all).into_iter().map(|group| (report_of(group[0]), group));
+        list(&Vec::from_iter(groups), Room::FOR_DEFECTS, options)
     }
 }

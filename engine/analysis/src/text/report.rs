@@ -1,16 +1,20 @@
 //! One run as text: a summary, the defects, the tables, what the compiler decided, and advice.
 
+use super::listing::{Room, list};
 use super::table::{Table, Unit};
 use super::{TextOptions, counted, hanging, percent, place, printable, title, top, variable_name};
 use crate::{Counters, Distribution, Kernel, Region, Report};
 use accscope_settings::Settings;
-use accscope_trace::{Severity, units};
+use accscope_trace::{Severity, Site, units};
 use std::cmp::Reverse;
 
 const REGION_ROWS: usize = 15;
 const OTHER_ROWS: usize = 10;
-const SHOWN_FINDINGS: usize = 10;
-const SHOWN_NOTES: usize = 5;
+/// Defects that take more lines leave the rest of the report only so many rows in each table.
+const CROWDING_LINES: usize = 80;
+const CROWDED_ROWS: usize = 5;
+/// For each row that a table may have.
+const FEEDBACK_LINES: usize = 5;
 const WITHOUT_MANAGED_MEMORY: &str = "not used, though -stdpar implies it: on a real GPU, data clauses move the data, \
     and each region copies what they have not mapped";
 
@@ -38,9 +42,14 @@ fn percentile(durations: &Distribution, percent: f64) -> String {
 
 impl Report {
     pub fn text(&self, options: &TextOptions) -> String {
+        let defects = self.findings_text(|severity| severity > Severity::Note, Room::FOR_DEFECTS, options);
+        let is_crowded = defects.lines().count() > CROWDING_LINES;
+        let options =
+            &TextOptions { most_rows: if is_crowded { CROWDED_ROWS } else { options.most_rows }, ..options.clone() };
+        let room_for_notes = if is_crowded { Room { lines: 0, ..Room::FOR_NOTES } } else { Room::FOR_NOTES };
         let sections = [
             self.summary(options),
-            self.findings_text(|severity| severity > Severity::Note, SHOWN_FINDINGS, "finding", options),
+            defects,
             self.region_table(options),
             self.kernel_table(options),
             self.line_table(options),
@@ -48,7 +57,7 @@ impl Report {
             self.host_line_table(options),
             self.variable_table(options),
             self.feedback(options),
-            self.findings_text(|severity| severity == Severity::Note, SHOWN_NOTES, "note", options),
+            self.findings_text(|severity| severity == Severity::Note, room_for_notes, options),
         ];
         Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
     }
@@ -189,13 +198,10 @@ impl Report {
         parts.join("; ")
     }
 
-    fn findings_text(&self, wanted: fn(Severity) -> bool, limit: usize, noun: &str, options: &TextOptions) -> String {
-        let alone = || self.findings.iter().map(|finding| vec![finding]).collect();
-        let mut groups = if options.all { alone() } else { crate::findings::groups::groups(&self.findings) };
+    fn findings_text(&self, wanted: fn(Severity) -> bool, room: Room, options: &TextOptions) -> String {
+        let mut groups = crate::findings::groups::groups(&self.findings, options.all);
         groups.retain(|group| wanted(group[0].severity()) && !is_coverage(group[0]));
-        let (shown, rest) = top(&groups, options.limit(limit), noun);
-        let texts = groups[..shown].iter().map(|group| self.render_group(group, options));
-        Vec::from_iter(texts.chain((!rest.is_empty()).then_some(rest))).join("\n")
+        list(&Vec::from_iter(groups.into_iter().map(|group| (self, group))), room, options)
     }
 
     fn regions_by_time(&self) -> Vec<&Region> {
@@ -284,25 +290,34 @@ impl Report {
         if regions.is_empty() {
             return String::new();
         }
-        let (shown, rest) = top(&regions, options.limit(OTHER_ROWS), "region");
-        regions.truncate(shown);
-        let routines = &self.routines[..self.routines.len().min(options.limit(OTHER_ROWS))];
-        let mut sites = Vec::from_iter(regions.iter().map(|region| &region.site).chain(routines));
-        sites.sort_by_key(|site| (&site.file, site.line));
-        let mut text = options.bold("loop schedules and implied clauses") + "\n";
-        for site in sites {
-            let function = if site.function.is_empty() { String::new() } else { format!(", in {}", site.function) };
-            text += &format!("{}\n", printable(&(title(site) + &function)));
-            for report in &site.loops {
-                let reason = if report.reason.is_empty() { String::new() } else { format!(": {}", report.reason) };
-                let lead = format!("  {:<11} ", format!("line {}", report.line));
-                text += &hanging(&lead, &format!("{}{reason}", report.schedule), options.width);
-            }
-            if !site.implied.is_empty() {
-                let clauses: Vec<&str> = site.implied.iter().map(|implied| implied.clause.as_str()).collect();
-                text += &hanging(&format!("  {:<11} ", "implied"), &clauses.join(" "), options.width);
-            }
-        }
-        text + &rest
+        let (rows, mut lines) = (options.limit(OTHER_ROWS), 0);
+        let sites = regions.iter().map(|region| &region.site).take(rows).chain(self.routines.iter().take(rows));
+        let fits = |(_, text): &(&Site, String)| {
+            let is_first = lines == 0;
+            lines += text.lines().count();
+            is_first || lines <= rows.saturating_mul(FEEDBACK_LINES)
+        };
+        let mut shown = Vec::from_iter(sites.map(|site| (site, feedback_on(site, options.width))).take_while(fits));
+        let (_, rest) = top(&regions, shown.len().min(rows), "region");
+        shown.sort_by_key(|(site, _)| (&site.file, site.line));
+        options.bold("loop schedules and implied clauses")
+            + "\n"
+            + &String::from_iter(shown.into_iter().map(|(_, text)| text))
+            + &rest
     }
+}
+
+fn feedback_on(site: &Site, width: usize) -> String {
+    let function = if site.function.is_empty() { String::new() } else { format!(", in {}", site.function) };
+    let mut text = format!("{}\n", printable(&(title(site) + &function)));
+    for report in &site.loops {
+        let reason = if report.reason.is_empty() { String::new() } else { format!(": {}", report.reason) };
+        let lead = format!("  {:<11} ", format!("line {}", report.line));
+        text += &hanging(&lead, &format!("{}{reason}", report.schedule), width);
+    }
+    if !site.implied.is_empty() {
+        let clauses: Vec<&str> = site.implied.iter().map(|implied| implied.clause.as_str()).collect();
+        text += &hanging(&format!("  {:<11} ", "implied"), &clauses.join(" "), width);
+    }
+    text
 }

@@ -188,10 +188,16 @@ impl Watch for LaunchWatch<'_> {
     }
 
     fn pattern(&mut self) -> Option<Pattern> {
-        self.make_pattern().map(|pattern| Pattern { bytes: pattern.bytes(), contents: Box::new(pattern) })
+        self.make_pattern().map(|pattern| Pattern {
+            bytes: pattern.bytes(),
+            contents: Box::new(pattern),
+            moves: Vec::new(),
+        })
     }
 
     fn repeat(&mut self, pattern: &mut Pattern, on_all_threads: OnAllThreads) -> bool {
-        pattern.contents.downcast_mut().and_then(|pattern| self.follow_pattern(pattern, on_all_threads)).is_some()
+        let Some(own) = pattern.contents.downcast_mut::<pattern::Pattern>() else { return false };
+        pattern.moves.drain(..).for_each(|it| own.move_block(it));
+        self.follow_pattern(own, on_all_threads).is_some()
     }
 }

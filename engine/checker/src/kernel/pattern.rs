@@ -5,9 +5,9 @@ use super::pages::sole_mapping;
 use super::run::Kind;
 use super::tally::{BlockAccess, Sets, Tally};
 use super::{LaunchWatch, lock};
-use crate::bytes::{ByteSet, Bytes, Page};
+use crate::bytes::{ByteSet, Bytes, PAGE, Page};
 use crate::memory::Block;
-use accscope_device::watch::OnAllThreads;
+use accscope_device::watch::{Move, OnAllThreads};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeSet;
 use std::sync::Mutex;
@@ -36,6 +36,26 @@ struct BlockUse {
 impl Pattern {
     fn reads(&self, page: u64, bytes: &Page) -> bool {
         [&self.footprint.read, &self.also_read].iter().any(|set| set.page(page).is_some_and(|it| it.intersects(bytes)))
+    }
+
+    pub fn move_block(&mut self, Move { from, to }: Move) {
+        let Some(BlockUse { block, pages, settled_at }) = self.blocks.iter_mut().find(|it| it.block.address == from)
+        else {
+            return;
+        };
+        let (distance, Sets { read, written, atomic, .. }) = (to.wrapping_sub(from), &mut self.footprint);
+        let moved = |page: u64| (page * PAGE).wrapping_add(distance) / PAGE;
+        for set in [read, written, atomic, &mut self.also_read, &mut self.written_by_helpers] {
+            set.move_pages(block.range(), moved);
+        }
+        pages.iter_mut().for_each(|page| *page = moved(*page));
+        (block.address, *settled_at) = (to, None);
+        for (reach, bytes) in Vec::from_iter(self.reach.extract_if(|reach, _| reach.block == from)) {
+            self.reach.insert(
+                BlockAccess { block: to, ..reach },
+                bytes.start.wrapping_add(distance)..bytes.end.wrapping_add(distance),
+            );
+        }
     }
 
     pub fn bytes(&self) -> u64 {
@@ -77,15 +97,15 @@ impl LaunchWatch<'_> {
     /// Makes the tally of a launch with this pattern, unless it would read bytes that are unset or stale.
     pub(super) fn follow_pattern(&mut self, pattern: &mut Pattern, on_all_threads: OnAllThreads) -> Option<()> {
         let mut portions = Vec::new();
-        for (index, BlockUse { block, pages, settled_at }) in pattern.blocks.iter().enumerate() {
-            self.memory.blocks.get(&block.address).filter(|now| now.is_like(block))?;
+        for BlockUse { block, pages, settled_at } in &pattern.blocks {
+            let block = self.memory.blocks.get(&block.address).filter(|now| now.is_like(block))?;
             let is_settled = *settled_at == Some(self.memory.revision(block.range()));
-            portions.extend(pages.chunks(PORTION).map(|pages| (index, is_settled, pages)));
+            portions.extend(pages.chunks(PORTION).map(|pages| (block, is_settled, pages)));
         }
         let (next, objects, news) = (AtomicUsize::new(0), AtomicBool::new(false), Mutex::new(ByteSet::default()));
         let examine = || {
-            while let Some(&(index, is_settled, pages)) = portions.get(next.fetch_add(1, Relaxed)) {
-                match self.examine(pattern, &pattern.blocks[index].block, pages, is_settled) {
+            while let Some(&(block, is_settled, pages)) = portions.get(next.fetch_add(1, Relaxed)) {
+                match self.examine(pattern, block, pages, is_settled) {
                     Some(found) if found.is_empty() => {}
                     Some(mut found) => lock(&news).absorb(&mut found),
                     None => objects.store(true, Relaxed),

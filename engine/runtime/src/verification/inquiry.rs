@@ -2,11 +2,13 @@
 
 use super::Trial;
 use super::reach::Datum;
-use super::reference::Rounding;
+use super::reference::{Part, Room, Rounding};
 use crate::construct::Construct;
 use crate::{Result, Runtime};
-use accscope_verify::{Comparison, Difference, Format, Outcome, Tolerance, Verdict, differing_runs};
-use memmap2::MmapMut;
+use accscope_verify::{
+    Comparison, Difference, Format, Outcome, Summation, Tolerance, Verdict, are_equal, copy, differing_runs,
+};
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::time::Duration;
@@ -17,6 +19,8 @@ const SHORTEST_LIMIT: Duration = Duration::from_secs(60);
 /// Each with the seed of a nudge to the inputs.
 const EXPERIMENTS: [(Rounding, Option<u64>); 4] =
     [(Rounding::Up, None), (Rounding::Down, None), (Rounding::Nearest, Some(0)), (Rounding::Nearest, Some(1))];
+
+const LARGEST_SCALAR: usize = 16;
 
 /// Why the reference has no result.
 type Obstacle = &'static str;
@@ -41,12 +45,14 @@ pub struct Divergence {
 
 struct Inquiry<'a> {
     trial: &'a mut Trial,
-    room: MmapMut,
+    room: Room,
+    end: usize,
     /// Where each datum lies in it. Its margin follows.
     places: Vec<Range<usize>>,
     limit: Duration,
     tolerance: Tolerance,
-    reduces: bool,
+    /// By datum.
+    summations: &'a [Summation],
 }
 
 fn input(datum: &Datum, takes_newer: bool) -> Cow<'_, [u8]> {
@@ -65,15 +71,19 @@ impl Inquiry<'_> {
         alter: &dyn Fn(usize, &Datum, &mut [u8]),
     ) -> Result<(), Obstacle> {
         for (index, (datum, place)) in self.trial.data.iter().zip(&self.places).enumerate() {
-            self.room[place.clone()].copy_from_slice(&datum.before);
+            copy(&mut self.room[place.clone()], &datum.before);
             for (start, newer) in datum.newer.iter().filter(|_| inputs(index)) {
                 self.room[place.start + start..][..newer.len()].copy_from_slice(newer);
             }
             alter(index, datum, &mut self.room[place.clone()]);
             self.room[place.end..][..datum.margin.len()].copy_from_slice(&datum.margin);
         }
-        let parts =
-            Vec::from_iter(self.trial.data.iter().map(|datum| (datum.host, datum.before.len() + datum.margin.len())));
+        let part = |(datum, place): (&Datum, &Range<usize>)| Part {
+            host: datum.host,
+            offset: place.start,
+            bytes: place.len() + datum.margin.len(),
+        };
+        let parts = Vec::from_iter(self.trial.data.iter().zip(&self.places).map(part));
         self.trial.reference.run(&parts, rounding, self.limit)
     }
 
@@ -102,7 +112,11 @@ impl Inquiry<'_> {
         let mut input_scale = 0.0;
         if comparisons.iter().any(Comparison::needs_experiments) {
             let reals = self.trial.data.iter().filter(|it| it.description.format != Format::Words);
-            input_scale = reals.map(|it| it.description.format.scale(&it.before)).fold(0.0, f64::max);
+            // The median, since one table of huge numbers must not excuse every difference.
+            let mut scales =
+                Vec::from_iter(reals.map(|it| it.description.format.scale(&it.before)).filter(|&it| it > 0.0));
+            scales.sort_by(f64::total_cmp);
+            input_scale = scales.get(scales.len() / 2).copied().unwrap_or(0.0);
             for (rounding, seed) in EXPERIMENTS {
                 let nudge = |_, datum: &Datum, bytes: &mut [u8]| {
                     seed.into_iter().for_each(|it| datum.description.format.nudge(bytes, it))
@@ -115,7 +129,7 @@ impl Inquiry<'_> {
         let judged = comparisons
             .iter()
             .enumerate()
-            .map(|(datum, it)| Divergence { datum, difference: it.judge(self.reduces, input_scale) });
+            .map(|(datum, it)| Divergence { datum, difference: it.judge(self.summations[datum], input_scale) });
         judged.min_by_key(|it| std::cmp::Reverse(it.difference.verdict))
     }
 
@@ -157,7 +171,7 @@ impl Inquiry<'_> {
     /// The data whose unordered bytes the region reads: with those spoilt, the last run's result changes.
     fn unordered_reads(&mut self) -> Vec<usize> {
         let suspects = Vec::from_iter((0..self.places.len()).filter(|&it| !self.trial.data[it].unordered.is_empty()));
-        let expected = if suspects.is_empty() { Vec::new() } else { self.room.to_vec() };
+        let expected = if suspects.is_empty() { Vec::new() } else { self.room[..self.end].to_vec() };
         let is_read = |&suspect: &usize| {
             let spoil = |index, datum: &Datum, bytes: &mut [u8]| {
                 let runs = datum.unordered.iter().filter(|_| index == suspect);
@@ -186,16 +200,22 @@ pub struct Findings {
     pub unordered_reads: Vec<usize>,
 }
 
-fn experiment(trial: &mut Trial, tolerance: Tolerance, reduces: bool, limit: Duration) -> Result<Findings, Obstacle> {
+fn experiment(
+    trial: &mut Trial,
+    tolerance: Tolerance,
+    summations: &[Summation],
+    limit: Duration,
+) -> Result<Findings, Obstacle> {
     trial.obstacle.map_or(Ok(()), Err)?;
     let mut end = 0;
     let mut places = Vec::new();
     for datum in &trial.data {
+        end = Part::first_offset(datum.host, datum.before.len(), end);
         places.push(end..end + datum.before.len());
         end += datum.before.len() + datum.margin.len();
     }
     let room = trial.reference.room(end).map_err(|_| "there is no memory for its reference")?;
-    let mut inquiry = Inquiry { trial, room, places, limit, tolerance, reduces };
+    let mut inquiry = Inquiry { trial, room, end, places, limit, tolerance, summations };
     inquiry.run(&|_| true, Rounding::Nearest, &|_, _, _| {})?;
     let changes = |(index, datum): (usize, &Datum)| match datum.is_passed && !datum.description.is_in_doubt {
         true => differing_runs(&input(datum, true), inquiry.result(index), datum.description.format.bytes()),
@@ -221,7 +241,7 @@ impl Runtime {
         let limit = SHORTEST_LIMIT + trial.start.elapsed() * PATIENCE;
         trial.data.retain(|datum| self.present.get(datum.host).is_some_and(|entry| entry.device == datum.device));
         for datum in &mut trial.data {
-            datum.after = Some(self.inspect(datum.host)?.0).filter(|after| *after != datum.before);
+            datum.after = Some(self.inspect(datum.host)?.0).filter(|after| !are_equal(after, &datum.before));
         }
         if let Some(verifier) = &mut self.verifier {
             verifier.regions.entry(construct.site.id).or_default().bytes =
@@ -229,7 +249,20 @@ impl Runtime {
         }
         let tolerance = Tolerance { relative: self.settings.verify_rtol.0, absolute: self.settings.verify_atol.0 };
         let reduces = construct.site.plan.kernels.iter().any(|kernel| kernel.reduces);
-        let found = experiment(&mut trial, tolerance, reduces, limit);
+        let is_result = |datum: &Datum| {
+            datum.before.len() <= LARGEST_SCALAR
+                || construct
+                    .sections
+                    .iter()
+                    .any(|it| it.held == Some(datum.host) && it.operand.is_some_and(|operand| operand.reduced))
+        };
+        let summation = |datum| match () {
+            _ if !reduces => Summation::None,
+            _ if is_result(datum) => Summation::Whole,
+            _ => Summation::Partial,
+        };
+        let summations = Vec::from_iter(trial.data.iter().map(summation));
+        let found = experiment(&mut trial, tolerance, &summations, limit);
         self.tell_checker(construct, &trial, found.as_ref().ok())?;
         self.conclude(construct, &trial, found.map(|found| found.worst))
     }

@@ -1,18 +1,19 @@
 //! Copies of the device's memory as it was last seen, for a checker that cannot look at the memory itself.
 
 use super::Trial;
+use super::buffer::Buffer;
 use super::inquiry::Findings;
 use crate::construct::Construct;
 use crate::transfer::host_bytes;
 use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
 use accscope_trace::{Finding, FindingKind, QueueId};
-use accscope_verify::differing_runs;
+use accscope_verify::{copy, differing_runs};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 #[derive(Default)]
-pub struct Mirrors(BTreeMap<DeviceAddress, Vec<u8>>);
+pub struct Mirrors(BTreeMap<DeviceAddress, Buffer>);
 
 impl Mirrors {
     fn bytes(&mut self, device: DeviceAddress, bytes: usize) -> Option<&mut [u8]> {
@@ -45,7 +46,7 @@ impl Runtime {
     pub fn mirror(&mut self, device: DeviceAddress, bytes: u64, is_new: bool) -> Option<u64> {
         let mirrors = self.mirrors()?;
         if is_new || mirrors.bytes(device, bytes as usize).is_none() {
-            mirrors.0.insert(device, vec![0; bytes as usize]);
+            mirrors.0.insert(device, Buffer::zeros(bytes as usize));
         }
         mirrors.bytes(device, bytes as usize).map(|it| it.as_ptr() as u64)
     }
@@ -58,7 +59,7 @@ impl Runtime {
     pub fn mirror_upload(&mut self, device: DeviceAddress, host: u64, bytes: u64) {
         if let Some(mirror) = self.mirrors().and_then(|mirrors| mirrors.bytes(device, bytes as usize)) {
             // SAFETY: the upload reads the same bytes.
-            mirror.copy_from_slice(unsafe { host_bytes(host, bytes) });
+            copy(mirror, unsafe { host_bytes(host, bytes) });
         }
     }
 
@@ -66,7 +67,7 @@ impl Runtime {
     pub(super) fn refresh_mirror(&mut self, device: DeviceAddress, contents: &[u8]) -> Vec<Range<usize>> {
         let Some(mirror) = self.mirrors().and_then(|it| it.bytes(device, contents.len())) else { return Vec::new() };
         let changed = differing_runs(mirror, contents, size_of::<u64>());
-        changed.iter().for_each(|run| mirror[run.clone()].copy_from_slice(&contents[run.clone()]));
+        changed.iter().for_each(|run| copy(&mut mirror[run.clone()], &contents[run.clone()]));
         changed
     }
 

@@ -4,6 +4,7 @@
 //! not met again. The checker knows which bytes those are. Where it is off, or on a GPU, one still runs, on `mirror`s of
 //! the device's memory, and hears from here what each verified region wrote. None of this is recorded or timed.
 
+mod buffer;
 mod coverage;
 mod inquiry;
 mod mirror;

@@ -1,6 +1,7 @@
 //! The data that a region's kernels can reach, and its bytes before they run.
 
 use super::Trial;
+use super::buffer::Buffer;
 use crate::construct::Construct;
 use crate::mapping::Section;
 use crate::present::{Entry, Owner};
@@ -34,9 +35,9 @@ pub struct Datum {
     /// A kernel is given its address. If not, the reference may change it where the kernels change private copies.
     pub is_passed: bool,
     /// On the device, but with the host's values of attached pointers.
-    pub before: Vec<u8>,
+    pub before: Buffer,
     /// `None` if it is as before.
-    pub after: Option<Vec<u8>>,
+    pub after: Option<Buffer>,
     /// The host's bytes where they differ, and the serial program would have those.
     pub newer: Vec<(usize, Vec<u8>)>,
     pub unset: Vec<Range<usize>>,
@@ -151,11 +152,11 @@ impl Runtime {
     }
 
     /// An entry's device bytes as the host would have them, and the runs in which they differ from its mirror.
-    pub(super) fn inspect(&mut self, key: u64) -> Result<(Vec<u8>, Vec<Range<usize>>)> {
+    pub(super) fn inspect(&mut self, key: u64) -> Result<(Buffer, Vec<Range<usize>>)> {
         let Entry { device, bytes, .. } = self.present[key];
-        let mut contents = vec![0; bytes as usize];
+        let mut contents = Buffer::zeros(bytes as usize);
         // SAFETY: the buffer outlives the wait.
-        unsafe { self.device.download(QueueId::SYNC, contents.as_mut_ptr(), device, bytes, Route::Pageable) }?;
+        unsafe { self.device.download(QueueId::SYNC, contents.as_mut_ptr(), device, bytes, Route::Staged) }?;
         self.device.wait(QueueId::SYNC)?;
         let changed = self.refresh_mirror(device, &contents);
         for (&slot, attachment) in self.present[key].attachments.iter().filter(|(slot, _)| pages::is_readable(**slot)) {

@@ -3,12 +3,14 @@
 //! A first copy is forked as the region starts, and keeps that moment. For each experiment it forks a second, which
 //! loads the data, returns to the program to run the statements, and hands back what they left.
 
-use memmap2::MmapMut;
+use crate::process::lock;
+use memmap2::{Advice, MmapMut};
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::ops::{Deref, DerefMut};
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::net::UnixStream;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 /// Statuses of a run that did not come to the region's end.
@@ -16,6 +18,8 @@ const CALLS_RUNTIME: i32 = 101;
 const LEAVES_REGION: i32 = 102;
 const CANNOT_LOAD: i32 = 103;
 const WORD: usize = size_of::<u64>();
+const PAGE: usize = 4096;
+const SMALLEST_MAPPED_PART: usize = 16 * PAGE;
 
 #[derive(Clone, Copy)]
 #[repr(i32)]
@@ -29,13 +33,53 @@ unsafe extern "C" {
     fn fesetround(mode: i32) -> i32;
 }
 
-/// In a second copy: the shared bytes, and the host address and size of each part of them.
-static RUNNING: OnceLock<(usize, Vec<(u64, usize)>)> = OnceLock::new();
+/// In a second copy: where the room lies, and the parts of it that are copied to the program's data and back.
+static RUNNING: OnceLock<(usize, Vec<Part>)> = OnceLock::new();
+/// The last room, whose pages need not be made again.
+static SPARE_ROOM: Mutex<Option<(File, Option<MmapMut>)>> = Mutex::new(None);
+
+/// Some of the program's data, in the room.
+#[derive(Clone, Copy)]
+pub struct Part {
+    pub host: u64,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+impl Part {
+    /// The lowest offset from `free` on. A large part lies in its pages as the data does, so they can stand in for the data's.
+    pub fn first_offset(host: u64, bytes: usize, free: usize) -> usize {
+        if bytes < SMALLEST_MAPPED_PART { free } else { free + (host as usize).wrapping_sub(free) % PAGE }
+    }
+}
 
 pub struct Reference {
     keeper: libc::pid_t,
     orders: UnixStream,
-    shared: File,
+    shared: Option<(File, Option<MmapMut>)>,
+}
+
+/// Memory that the copies share with the program. Each run starts from the data there, and overwrites it.
+pub struct Room(Option<(File, MmapMut)>);
+
+impl Deref for Room {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.0.as_ref().map_or(&[], |(_, map)| map)
+    }
+}
+
+impl DerefMut for Room {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        self.0.as_mut().map_or(&mut [], |(_, map)| map)
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        *lock(&SPARE_ROOM) = self.0.take().map(|(file, map)| (file, Some(map)));
+    }
 }
 
 fn end(status: i32) -> ! {
@@ -53,6 +97,15 @@ fn fork() -> io::Result<libc::pid_t> {
             Ok(0)
         }
         child => Ok(child),
+    }
+}
+
+fn new_file() -> io::Result<File> {
+    // SAFETY: the name is a C string, and the descriptor is new.
+    match unsafe { libc::memfd_create(c"accscope-reference".as_ptr(), libc::MFD_CLOEXEC) } {
+        -1 => Err(io::Error::last_os_error()),
+        // SAFETY: nothing else owns it.
+        descriptor => Ok(unsafe { File::from_raw_fd(descriptor) }),
     }
 }
 
@@ -103,8 +156,10 @@ fn keep(mut orders: UnixStream, shared: File) -> io::Result<()> {
     isolate([orders.as_raw_fd(), shared.as_raw_fd()])?;
     loop {
         let (rounding, seconds) = (read_word(&mut orders)?, read_word(&mut orders)?);
-        let parts =
-            (0..read_word(&mut orders)?).map(|_| Ok((read_word(&mut orders)?, read_word(&mut orders)? as usize)));
+        let parts = (0..read_word(&mut orders)?).map(|_| {
+            let (host, offset) = (read_word(&mut orders)?, read_word(&mut orders)? as usize);
+            Ok(Part { host, offset, bytes: read_word(&mut orders)? as usize })
+        });
         let parts = parts.collect::<io::Result<Vec<_>>>()?;
         match fork()? {
             0 => return load(&shared, parts, rounding as i32, seconds as u32),
@@ -116,22 +171,50 @@ fn keep(mut orders: UnixStream, shared: File) -> io::Result<()> {
 /// Each part of the shared bytes with its place in the program.
 fn for_each_part(copy: impl Fn(&mut [u8], &mut [u8])) {
     let Some((start, parts)) = RUNNING.get() else { return };
-    let mut next = *start as *mut u8;
-    for &(host, bytes) in parts {
+    for &Part { host, offset, bytes } in parts {
         // SAFETY: this is a copy of the process, with one thread, and a bad address only ends it.
         unsafe {
-            let [shared, own] = [next, host as *mut u8].map(|at| std::slice::from_raw_parts_mut(at, bytes));
+            let [shared, own] =
+                [start + offset, host as usize].map(|at| std::slice::from_raw_parts_mut(at as *mut u8, bytes));
             // A constant cannot be written, and an unchanged page need not be copied.
-            shared.chunks_mut(4096).zip(own.chunks_mut(4096)).filter(|(a, b)| a != b).for_each(|(a, b)| copy(a, b));
-            next = next.add(bytes);
+            shared.chunks_mut(PAGE).zip(own.chunks_mut(PAGE)).filter(|(a, b)| a != b).for_each(|(a, b)| copy(a, b));
         }
     }
 }
 
-fn load(shared: &File, parts: Vec<(u64, usize)>, rounding: i32, seconds: u32) -> io::Result<()> {
+/// Puts a large part's whole pages in the place of the program's own, and returns what is left to be copied.
+fn map_in_place(shared: &File, part @ Part { host, offset, bytes }: Part) -> Vec<Part> {
+    let head = (host as usize).wrapping_neg() % PAGE;
+    let whole = bytes.saturating_sub(head) / PAGE * PAGE;
+    let (place, flags) = ((host as usize + head) as *mut libc::c_void, libc::MAP_SHARED | libc::MAP_FIXED);
+    // SAFETY: this is a copy of the process, in which these pages hold nothing but that data.
+    let is_mapped = bytes >= SMALLEST_MAPPED_PART
+        && (offset + head).is_multiple_of(PAGE)
+        && place
+            == unsafe {
+                libc::mmap(
+                    place,
+                    whole,
+                    libc::PROT_READ | libc::PROT_WRITE,
+                    flags,
+                    shared.as_raw_fd(),
+                    (offset + head) as i64,
+                )
+            };
+    let tail = Part {
+        host: host + (head + whole) as u64,
+        offset: offset + head + whole,
+        bytes: bytes.saturating_sub(head + whole),
+    };
+    if is_mapped { vec![Part { bytes: head, ..part }, tail] } else { vec![part] }
+}
+
+fn load(shared: &File, parts: Vec<Part>, rounding: i32, seconds: u32) -> io::Result<()> {
     // SAFETY: the program waits, and leaves the file alone meanwhile.
     let map = Box::leak(Box::new(unsafe { MmapMut::map_mut(shared) }?));
-    RUNNING.get_or_init(|| (map.as_mut_ptr() as usize, parts));
+    RUNNING.get_or_init(|| {
+        (map.as_mut_ptr() as usize, parts.into_iter().flat_map(|part| map_in_place(shared, part)).collect())
+    });
     for_each_part(|shared, own| own.copy_from_slice(shared));
     // SAFETY: from here on, only the program's arithmetic is done in this copy.
     unsafe {
@@ -158,29 +241,39 @@ impl Reference {
     /// Returns `None` in a copy that is to run the statements.
     pub fn fork() -> io::Result<Option<Reference>> {
         let (orders, keepers_end) = UnixStream::pair()?;
-        // SAFETY: the name is a C string, and the descriptor is new.
-        let shared = match unsafe { libc::memfd_create(c"accscope-reference".as_ptr(), libc::MFD_CLOEXEC) } {
-            -1 => return Err(io::Error::last_os_error()),
-            // SAFETY: nothing else owns it.
-            descriptor => unsafe { File::from_raw_fd(descriptor) },
+        let spare = lock(&SPARE_ROOM).take();
+        let (shared, map) = match spare {
+            Some(room) => room,
+            None => (new_file()?, None),
         };
         match fork()? {
-            0 => Ok(keep(keepers_end, shared).map_or_else(|_| end(CANNOT_LOAD), |()| None)),
-            keeper => Ok(Some(Reference { keeper, orders, shared })),
+            0 => {
+                // This copy has not been given its pages.
+                std::mem::forget(map);
+                Ok(keep(keepers_end, shared).map_or_else(|_| end(CANNOT_LOAD), |()| None))
+            }
+            keeper => Ok(Some(Reference { keeper, orders, shared: Some((shared, map)) })),
         }
     }
 
-    /// Room for the data, which each run starts from and then overwrites.
-    pub fn room(&self, bytes: usize) -> io::Result<MmapMut> {
-        self.shared.set_len(bytes.max(1) as u64)?;
+    /// Once, and of at least so many bytes.
+    pub fn room(&mut self, bytes: usize) -> io::Result<Room> {
+        let (file, map) = self.shared.take().ok_or(io::ErrorKind::AlreadyExists)?;
+        if let Some(map) = map.filter(|map| map.len() >= bytes) {
+            return Ok(Room(Some((file, map))));
+        }
+        file.set_len(bytes.max(1) as u64)?;
         // SAFETY: a copy uses the file only while `run` waits for it.
-        unsafe { MmapMut::map_mut(&self.shared) }
+        let map = unsafe { MmapMut::map_mut(&file) }?;
+        map.advise(Advice::DontFork)?;
+        Ok(Room(Some((file, map))))
     }
 
-    /// `parts`: the host address and size of each part of the room. The error says why there is no result.
-    pub fn run(&mut self, parts: &[(u64, usize)], rounding: Rounding, limit: Duration) -> Result<(), &'static str> {
+    /// The error says why there is no result.
+    pub fn run(&mut self, parts: &[Part], rounding: Rounding, limit: Duration) -> Result<(), &'static str> {
         let head = [rounding as u64, limit.as_secs(), parts.len() as u64];
-        let words = head.into_iter().chain(parts.iter().flat_map(|&(host, bytes)| [host, bytes as u64]));
+        let words =
+            head.into_iter().chain(parts.iter().flat_map(|part| [part.host, part.offset as u64, part.bytes as u64]));
         let sent = self.orders.write_all(&Vec::from_iter(words.flat_map(u64::to_le_bytes)));
         match sent.and_then(|()| read_word(&mut self.orders)).map(|status| status as i32) {
             Ok(0) => Ok(()),

@@ -41,7 +41,7 @@ pub struct AccessCache {
     /// comes by many places in turn, and the next gang by the same ones.
     recent_pages: Vec<u64>,
     /// The address that would follow the last by the same step as that did, and the steps that an inline check still covers.
-    pub next: u64,
+    next: u64,
     step: i64,
     steps_left: u32,
     /// Zero if there is no inline check.
@@ -51,6 +51,7 @@ pub struct AccessCache {
     traffic: Traffic,
     /// From the least to the greatest byte of the block that was read unshown, if the checker wants to know.
     reach: Option<Range<u64>>,
+    /// In a repeated launch: the requests that are yet to be served without looking for runs.
     pub gathers_left: u8,
     is_open: bool,
     width: u8,

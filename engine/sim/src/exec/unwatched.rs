@@ -12,7 +12,6 @@ use super::runs::{Memo, Run};
 use super::step::Op;
 use crate::memory::Block;
 
-const LONGEST_STEP: u64 = 1024;
 /// After addresses that made no runs, so many requests do not look for any.
 const GATHERS: u8 = 15;
 
@@ -43,13 +42,7 @@ pub unsafe extern "C" fn scalar<U: Unit, const WRITE: bool>(
 
 /// Serves ascending runs inside one global block, or does nothing.
 #[inline(always)]
-fn serve_runs<U: Unit, const WRITE: bool>(
-    context: &Context,
-    cache: &mut AccessCache,
-    runs: &[Run],
-    data: &Row,
-) -> Option<()> {
-    let op = &cache.op;
+fn serve_runs<U: Unit, const WRITE: bool>(context: &Context, op: &Op, runs: &[Run], data: &Row) -> Option<()> {
     let (first, last) = (runs.first()?, runs.last()?);
     let start = first.address.wrapping_add(displacement(op));
     let (block, bytes) =
@@ -57,10 +50,7 @@ fn serve_runs<U: Unit, const WRITE: bool>(
     let is_aligned = runs.iter().all(|run| run.address.wrapping_add(displacement(op)).is_multiple_of(U::BYTES));
     (is_aligned && block.kind.is_global() && block.holds(block.offset(start), bytes)).then_some(())?;
     let host = block.host.wrapping_add(block.offset(start) as usize);
-    // The processor itself reads ahead of a walk through memory.
-    if std::mem::replace(&mut cache.next, start + bytes).abs_diff(start) > LONGEST_STEP {
-        context.spare.read_ahead.after(host.wrapping_add(bytes as usize), bytes);
-    }
+    context.spare.read_ahead.after(host.wrapping_add(bytes as usize), bytes);
     for run in runs {
         let place = host.wrapping_add((run.address - first.address) as usize);
         // SAFETY: the block holds everything from the first run to the end of the last.
@@ -116,10 +106,10 @@ pub unsafe extern "C" fn affine<U: Unit, const WRITE: bool>(
     stride: u64,
 ) -> bool {
     // SAFETY: the caller's condition.
-    let (cache, active, at) = (unsafe { &mut *cache }, &context.active, Value { base, stride });
+    let (cache, active, at) = (unsafe { &*cache }, &context.active, Value { base, stride });
     let run = Run { lane: active.first, lanes: active.count, address: at.at(active.first) };
     let served = match stride == U::BYTES && active.is_dense() {
-        true => serve_runs::<U, WRITE>(context, cache, &[run], data),
+        true => serve_runs::<U, WRITE>(context, &cache.op, &[run], data),
         false => serve_lanes::<U, WRITE>(context, &cache.op, |lane| at.at(lane), data),
     };
     served.is_some() || vector::<U, WRITE>(context, &{ cache.op }, Where::Affine(at), data).is_ok()
@@ -141,7 +131,7 @@ pub unsafe extern "C" fn scattered<U: Unit, const WRITE: bool>(
     let cache = unsafe { &mut *cache };
     if cache.gathers_left == 0 {
         let runs = memo.runs(&context.spare.runs, addresses, context.active.mask, U::BYTES);
-        if serve_runs::<U, WRITE>(context, cache, &runs, data).is_some() {
+        if serve_runs::<U, WRITE>(context, &cache.op, &runs, data).is_some() {
             return true;
         }
         cache.gathers_left = GATHERS;
