@@ -337,6 +337,9 @@ fn mistakes_and_limits_are_told_on_their_own_lines() {
     assert!(refusal(swapped).contains("cannot lower a change of where `p` points"));
     let text = "common l\ncharacter(l) :: words(3)\n!$acc kernels\nwords = 'a'\n!$acc end kernels";
     assert!(refusal(text).contains("cannot lower `words` on the device, because its length is not a constant"));
+    let holder = "type w\nreal t(64)\nreal, allocatable :: u(:)\nend type\ntype(w) own\n!$acc parallel loop worker private(own)\n\
+                  do i = 1, 4\nown%t = i\nend do";
+    assert!(refusal(holder).contains("cannot lower `own`, which lanes write"));
     assert!(refusal("!$acc kernels\nspeed = 0").contains("`kernels` has no `end kernels`"));
     assert!(refusal("!$acc kernels\nspeed = 'a' + &\n 1\n!$acc end kernels").contains("wrong.f90:4:"));
 }

@@ -185,3 +185,22 @@ fn costs_go_to_their_lines_functions_and_arrays() {
     assert!(host_ns > 1e8, "{host_ns}");
     assert_eq!(Vec::from_iter(all("variables").take(2).map(|it| &it["name"])), ["grid.flux", "grid.rho"]);
 }
+
+#[test]
+fn a_report_of_many_errors_is_short_and_leaves_no_cause_out() {
+    let defect = |index| {
+        format!(
+            "static double grid{index}[64];\n#pragma acc data copyin(grid{index})\n{{\n#pragma acc parallel loop\n\
+             for (int i = 0; i < 64; i++) grid{index}[i] += i;\nsum += grid{index}[9];\n}}\n"
+        )
+    };
+    let folder = Folder::new();
+    let body = String::from_iter((0..25).map(defect));
+    folder.write("many.c", format!("int main(void) {{\nvolatile double sum = 0;\n{body}}}\n"));
+    assert_eq!(folder.run(&["many.c"]).1.findings("error").len(), 25);
+    let text = folder.accscope(&["report", "run.acctrace"]).succeeds().stdout;
+    assert!(text.lines().count() < 300, "{text}");
+    for index in 0..25 {
+        assert!(text.contains(&format!("add `update self(grid{index}")), "{index}\n{text}");
+    }
+}

@@ -45,7 +45,7 @@ fn defects_are_found_late_in_a_time_loop() {
     let mut command = folder.command(env!("CARGO_BIN_EXE_accscope"));
     command.args(["run", "--device", "sim", "-O2", "-o", "run.acctrace"]).arg(program("simulator/time_loop.c"));
     let output = Output::of(&mut command);
-    assert_eq!(output.stdout, "124 1176\n", "{}", output.stderr);
+    assert_eq!(output.stdout, "124 1176 239800\n", "{}", output.stderr);
     let mut found = folder.report("run.acctrace").findings("error");
     found.sort();
     let expected = [
@@ -54,6 +54,7 @@ fn defects_are_found_late_in_a_time_loop() {
         "race scattered",
         "stale-device-read edited",
         "stale-device-read piped",
+        "stale-device-read summed",
         "stale-host-read peeked",
         "uninitialized-read remade",
     ];

@@ -62,7 +62,15 @@
 //! page compares it with the host's copy, and after the last gang looks at what the launch did to it. Only pages whose state
 //! changes are left for one thread to record, or all of them if the launch is `async`. Large copies use several threads too.
 //!
+//! # Repeated launches
+//!
+//! `compile::steering` finds the loads on which a kernel's addresses and branches depend. If a launch has the same schedule as
+//! an earlier one, and those loads would find the same bytes, it makes the same accesses (`repeats`). Its counts are then the earlier
+//! ones, and the checker judges the remembered sets of bytes beforehand. If it has no objection, the launch runs in code that
+//! neither counts nor watches. Otherwise it runs in full, so every finding still comes from a real access.
+//!
 //! # Tests
+
 //!
 //! `cargo test -p accscope-sim` runs each family of instructions against tables of expected values, on scalars and on vectors,
 //! in both tiers. With `-- --ignored` the same cases run on a CUDA GPU.

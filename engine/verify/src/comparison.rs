@@ -180,16 +180,31 @@ mod tests {
     use super::*;
 
     fn judged(device: &[f64], reference: &[f64], experiment: &[f64], tolerance: Tolerance) -> Difference {
+        compared(device, reference, experiment, tolerance).judge(Summation::None, 1.0)
+    }
+
+    fn compared(device: &[f64], reference: &[f64], experiment: &[f64], tolerance: Tolerance) -> Comparison {
         let [device, reference, experiment] =
             [device, reference, experiment].map(|it| Vec::from_iter(it.iter().flat_map(|it| it.to_le_bytes())));
         let before = &vec![0; device.len()][..];
         let sides = [&device, &reference].map(|after| Outcome { before, after });
         let mut comparison = Comparison::new(Format::Double, sides[0], sides[1], tolerance, |_, _| false);
         comparison.add_experiment(&experiment);
-        comparison.judge(Summation::None, 1.0)
+        comparison
     }
 
     #[test]
+    fn a_sum_in_the_region_excuses_small_differences_but_not_a_turned_branch() {
+        let verdicts = |turned: f64| {
+            let comparison = compared(&[1.0, turned], &[1.0, 1.0], &[1.0, turned], Tolerance::default());
+            [Summation::None, Summation::Partial, Summation::Whole].map(|it| comparison.judge(it, 1.0).verdict)
+        };
+        assert_eq!(verdicts(1.0 + 1e-6), [Verdict::Amplified, Verdict::Rounding, Verdict::Rounding]);
+        assert_eq!(verdicts(2.0), [Verdict::Amplified, Verdict::Amplified, Verdict::Rounding]);
+    }
+
+    #[test]
+
     fn the_same_difference_is_rounding_only_if_an_experiment_makes_it_too() {
         let verdict = |experiment| judged(&[1e-9 + 1e-16], &[1e-9], &[experiment], Tolerance::default()).verdict;
         assert_eq!([verdict(1e-9 - 1e-16), verdict(1e-9)], [Verdict::Rounding, Verdict::Different]);

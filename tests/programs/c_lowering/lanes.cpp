@@ -50,7 +50,58 @@ static void flag_by_reference(void) {
 }
 }  // namespace flag_by_reference_case
 
+namespace inlined_search_case {
+struct Found {
+  int at = -1;
+  ~Found() {}
+};
+#pragma acc routine vector
+void find(const int* x, int n, int* at) {
+#pragma acc loop vector
+  for (int j = 0; j < n; j++)
+    if (x[j]) *at = j;
+}
+// Once the routine is inlined, GCC would rather keep these in registers.
+static void inlined_search(void) {
+  static int a[8][64], where[8][3];
+  for (int i = 0; i < 8; i++) a[i][5 * i + 3] = 1;
+  int named;
+#pragma acc parallel loop gang copyin(a) copyout(where) private(named)
+  for (int i = 0; i < 8; i++) {
+    int plain = -1;
+    Found object;
+    named = -1;
+    find(a[i], 64, &plain), find(a[i], 64, &object.at), find(a[i], 64, &named);
+    where[i][0] = plain, where[i][1] = object.at, where[i][2] = named;
+  }
+  SHOW(int, where, 24);
+}
+}  // namespace inlined_search_case
+
+namespace queued_local_case {
+static void shift(double* a) {
+#pragma acc kernels async(1) present(a[0:64])
+  {
+    double sum = 0;
+    for (int i = 0; i < 64; i++) sum += a[i];
+    for (int i = 0; i < 64; i++) a[i] += sum;
+  }
+}
+static void queued_local(void) {
+  double a[64] = {1};
+#pragma acc data copy(a)
+  {
+    for (int step = 0; step < 3; step++) shift(a);
+#pragma acc wait(1)
+  }
+  SHOW(double, a, 64);
+}
+}  // namespace queued_local_case
+
 int main(void) {
+  inlined_search_case::inlined_search();
+  queued_local_case::queued_local();
+
   array_of_structures_case::array_of_structures();
   flag_by_reference_case::flag_by_reference();
 }

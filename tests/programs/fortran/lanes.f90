@@ -125,7 +125,35 @@ subroutine absent_reduction
   print *, sum(a), t
 end
 
+module absent_flag_parts
+contains
+  subroutine clip(x, last)
+!$acc routine vector
+    integer :: x(64)
+    integer, optional :: last
+!$acc loop vector
+    do j = 1, 64
+      if (x(j) < 0) then
+        x(j) = 0
+        if (present(last)) last = j
+      end if
+    end do
+  end subroutine
+end module
+subroutine absent_flag
+  use absent_flag_parts
+  integer :: a(64, 8)
+  a = 1; a(37, 3) = -1
+!$acc parallel loop gang copy(a)
+  do i = 1, 8
+    call clip(a(:, i))
+  end do
+  print *, sum(a)
+end
+
 program lanes
+  call absent_flag
+
   call flag_argument
   call counter_of_a_gang
   call reduction_under_default_present

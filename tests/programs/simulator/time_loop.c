@@ -24,7 +24,22 @@ static void scatter(double *to, const int *place, int step) {
         to[place[i]] = i + step;
 }
 
+/* Each launch has new memory for its partial sums and its private array. */
+static double total(const double *values) {
+    double sum = 0, pair[2];
+#pragma acc parallel loop gang present(values[0:N]) private(pair) reduction(+:sum)
+    for (int i = 0; i < N / 2; i += 50) {
+#pragma acc loop vector
+        for (int j = 0; j < 2; j++)
+            pair[j] = values[2 * i + j];
+        sum += pair[0] + pair[1];
+    }
+    return sum;
+}
+
 int main(void) {
+    double *summed = filled(), totals = 0;
+
     double *sum = filled(), *edited = filled(), *piped = filled(), *remade = filled(), *peeked = filled();
     double *uploaded = filled(), *scattered = filled(), *agreed = filled(), *rewritten = filled(), seen = 0;
     int *place = malloc(N * sizeof *place), *device_place = malloc(N * sizeof *place), ends[2];
@@ -34,10 +49,11 @@ int main(void) {
         return 1;
 #pragma acc enter data copyin(remade[0:N])
 #pragma acc data copy(sum[0:N], peeked[0:N], scattered[0:N], agreed[0:N], rewritten[0:N]) \
-    copyin(edited[0:N], piped[0:N], uploaded[0:N], place[0:N], device_place[0:N])
+    copyin(summed[0:N], edited[0:N], piped[0:N], uploaded[0:N], place[0:N], device_place[0:N])
     for (int step = 0; step < STEPS; step++) {
         if (step == LATE) {
-            edited[54321] = 99;
+                        edited[54321] = summed[500] = 99;
+
             if (read(ends[0], &piped[43210], sizeof(double)) < 0)
                 abort();
             uploaded[50000] = 99;
@@ -48,7 +64,9 @@ int main(void) {
 #pragma acc serial present(device_place[0:N])
             device_place[80000] = device_place[20];
         }
+                totals += total(summed);
         add(sum, edited);
+
         add(sum, piped);
         add(peeked, uploaded);
         add(sum, remade);
@@ -61,5 +79,5 @@ int main(void) {
             seen = peeked[60001];
     }
 #pragma acc exit data delete(remade[0:N])
-    printf("%g %g\n", seen, peeked[50000]);
+    printf("%g %g %g\n", seen, peeked[50000], totals);
 }

@@ -147,10 +147,20 @@ fn lower_construct(
     writer.emit("{}");
     let (launches, Some(Construct { operands, .. })) = (writer.code, writer.construct) else { return Ok(()) };
     let (commit, mut site) = (operands.commit(&number), operands.site);
-    let declarators = hoisted.iter().flat_map(|it| it.fields("declarator"));
-    let names =
-        Vec::from_iter(declarators.flat_map(|it| super::declarations::names_of(it).0).map(|it| program.code(it)));
-    site.operands.iter_mut().for_each(|operand| operand.is_generated = names.contains(&operand.name));
+    for declaration in &hoisted {
+        let names = declaration.fields("declarator").into_iter().flat_map(|it| super::declarations::names_of(it).0);
+        let names = Vec::from_iter(names.map(|it| program.code(it)));
+        for operand in site.operands.iter_mut().filter(|it| names.contains(&it.name)) {
+            operand.is_generated = true;
+            // What is not static ends with the construct, before a queue could copy it back.
+            operand.action = match operand.action {
+                action if statics.iter().flatten().any(|it| it == declaration) => action,
+                Action::Copy => Action::CopyIn,
+                Action::CopyOut => Action::Create,
+                action => action,
+            };
+        }
+    }
 
     let declarations: String = hoisted.iter().map(|declaration| hoist(program, *declaration)).collect();
     let (narrowed, widened) = wide::narrow_variables(program, &outline, placed, &plan.copied, out);

@@ -62,7 +62,7 @@ pub enum Stmt {
     Copy(Rc<Data>, Option<Int>),
     /// Keeps a variable in memory, where the checks see that it is unset. In a register GCC would make up a value.
     Expose(Rc<Data>),
-    /// Declares a name for the variable's address, or for 0 if that is on the thread's stack.
+    /// Declares a name for the variable's address, or for -1 if that is on the thread's stack.
     Locate(Rc<Data>, Name),
     /// Declares a variable that holds one element.
     Declare(Rc<Data>, Name),

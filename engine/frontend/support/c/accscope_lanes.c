@@ -157,9 +157,9 @@ HELPER int accscope_last_gang(void *work) {
   return finished == (unsigned)gangs() - 1;
 }
 
-/* The address, or 0 if it is on this thread's stack, which is far smaller than its window of addresses. */
+/* The address, or -1 if it is on this thread's stack, which is far smaller than its window of addresses. */
 #pragma acc routine seq
 HELPER long accscope_off_stack(long address) {
   volatile char own;
-  return __builtin_labs(address - (long)&own) < 1 << 20 ? 0 : address;
+  return __builtin_labs(address - (long)&own) < 1 << 20 ? -1 : address;
 }

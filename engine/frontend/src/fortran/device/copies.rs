@@ -173,12 +173,12 @@ impl<'a, 'b> Unit<'a, 'b> {
     fn local(&self, id: VariableId) -> Option<Data> {
         let (name, symbol) =
             (&self.planned.description.region.variables[id].name, &self.planned.description.symbols[id]);
-        if symbol.has_any("RESULT VALUE")
-            && !symbol.is_scalar()
-            && !symbol.is_dynamic()
-            && self.scope.constant_bytes(symbol).is_some()
-            && !self.scope.has_allocatable_components(&symbol.of)
-        {
+        let cannot_move = if self.scope.has_allocatable_components(&symbol.of) {
+            !symbol.has_any("DUMMY RESULT") && !symbol.is_static()
+        } else {
+            symbol.has_any("RESULT VALUE") && !symbol.is_scalar() && self.scope.constant_bytes(symbol).is_some()
+        };
+        if cannot_move && !symbol.is_dynamic() {
             return Some(Data { variable: Some(id), path: name.clone(), class: Class::Managed, ..Data::default() });
         }
         let is_elsewhere = symbol.has_any("DUMMY RESULT CRAY-POINTEE EQUIVALENCE");
@@ -289,7 +289,7 @@ impl<'a, 'b> Unit<'a, 'b> {
         if !symbol.is_scalar() || !asked.is_empty() || !is_private {
             copy.guards = inquiries.into_iter().map(side).collect();
         }
-        copy.stack_bytes = symbol.constant_bounds().and(scope.constant_bytes(symbol));
+        copy.stack_bytes = symbol.constant_bounds().and(scope.constant_bytes(symbol)).filter(|_| !is_managed);
         copy.is_sized_at_run_time = symbol.constant_bounds().is_none() && only.is_none();
         copy.class = match symbol.rank() {
             _ if is_managed || is_private && scope.has_allocatable_components(&symbol.of) => Class::Managed,
