@@ -250,3 +250,16 @@ fn a_heap_that_only_may_overflow_is_a_warning_and_a_tested_malloc_gets_null() {
     let (served, errors, _) = columns("1 << 24", "if (!column) continue;");
     assert_eq!((served.as_str(), errors), ("0", 0));
 }
+
+#[test]
+fn help_gives_the_name_that_a_dummy_argument_has_for_the_array() {
+    let folder = Folder::new();
+    let text = "subroutine unpack(field, halo)\nreal field(32), halo(2, 32)\nhalo = 5\n!$acc parallel loop default(present)\n\
+                do i = 1, 32\nfield(i) = halo(1, i)\nend do\nend\n\
+                real a(32), buffer(64)\na = 1; buffer = 2\n!$acc data copy(a) copyin(buffer)\ncall unpack(a, buffer)\n!$acc end data\nend\n";
+    folder.write("halo.f90", text);
+    let (_, report) = folder.run(&["halo.f90"]);
+    assert_eq!(report.findings("error"), ["stale-device-read buffer"]);
+    let help = report.0["findings"][0]["help"].as_str().unwrap();
+    assert!(help.ends_with("`buffer` is called `halo`"), "{help}");
+}

@@ -149,6 +149,22 @@ impl Checker {
         })
     }
 
+    /// The region may know the variable only by an argument's name, so a directive there needs that one.
+    fn with_local_name(&self, mut finding: Finding, address: u64, writes: bool) -> Finding {
+        let statement = Statement::at(&self.program, &finding.location, self.now.site);
+        let mapped = self.memory.mapping(address).map(|it| it.on_host()).unwrap_or_default();
+        let names = self.operands.iter().filter(|(_, host)| mapped.contains(host));
+        let mut mentions = names.filter_map(|&(name, _)| statement.mention(self.program.name(name), writes));
+        if let (Some(local), None) = (mentions.next(), mentions.next())
+            && statement.mention(root(&finding.variable), writes).is_none()
+            && finding.help.contains(&format!("({}", finding.variable))
+        {
+            finding.column = if local.line == finding.location.line { local.column } else { 0 };
+            finding.help = accscope_findings::under_local_name(&finding, &local.name);
+        }
+        finding
+    }
+
     /// One finding for each kind and variable: its first line.
     fn report_defects(&mut self, tally: &Tally) {
         let mut findings = Vec::new();
@@ -160,6 +176,7 @@ impl Checker {
                 _ if self.memory.holds_pointer(address) => continue,
                 _ => (None, self.stale_read(named, address, Reader::Kernel)),
             };
+            let finding = self.with_local_name(finding, address, rival.is_some());
             let is_unkept = self.memory.block(address).is_some_and(|block| block.bytes > self.largest_kept());
             findings.push((parties, finding, rival.is_some() && matches!(subject, Subject::Data(_)) && is_unkept));
         }

@@ -87,6 +87,8 @@ pub struct Checker {
     untranslated: FxHashMap<NameId, (u64, SiteId)>,
     /// Likewise the device address that it last led to.
     reached_through: FxHashMap<NameId, (u64, SiteId)>,
+    /// The variables of the latest compute construct, and their host addresses.
+    pub operands: Vec<(NameId, u64)>,
 
     marks: host::Marks,
     lines: host::Lines,
@@ -120,7 +122,7 @@ impl Checker {
         let writes = matches!(finding.kind, FindingKind::Race | FindingKind::UnusedHostWrite);
         let place = |at: &Location| {
             let statement = naming::Statement::at(&self.program, at, self.now.site);
-            statement.mention(&finding.variable, writes).map_or((at.line, 0), |it| (it.line, it.column))
+            statement.mention(&finding.variable, writes).map_or((at.line, finding.column), |it| (it.line, it.column))
         };
         finding.steps.iter_mut().for_each(|step| step.location.line = place(&step.location).0);
         (finding.location.line, finding.column) = place(&finding.location);

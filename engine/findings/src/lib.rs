@@ -28,7 +28,7 @@ pub use leaks::{Leak, Leaked};
 pub use presence::{BadMapping, Mapped};
 pub use races::{AccessKind, Parties, Race, RaceCause};
 pub use transfers::{IdleTransfer, IdleTransferSign, UnusedHostWrite, Waste, WastedTransfer};
-pub use values::{BadRead, Datum, Holder, Reader, UnsetSource};
+pub use values::{BadRead, Datum, Holder, Reader, UnsetSource, under_local_name};
 pub use waits::{Actor, MissingWait, Operation, Stage, UnorderedStages, Waiter};
 
 use accscope_trace::{Finding, FindingKind, Location, Step};

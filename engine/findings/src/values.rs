@@ -220,3 +220,8 @@ impl From<BadRead<'_>> for Finding {
         }
     }
 }
+
+/// The help of a finding whose line has another name for the variable.
+pub fn under_local_name(finding: &Finding, local: &str) -> String {
+    format!("{}. Where it is used, `{}` is called `{local}`", finding.help, finding.variable)
+}

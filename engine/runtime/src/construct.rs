@@ -158,6 +158,10 @@ impl Runtime {
             )?;
             self.resolve(section, &mut sections);
         }
+        if let Some(checker) = self.checker.as_mut().filter(|_| computes) {
+            checker.operands.clear();
+            checker.operands.extend(sections.iter().map(|it| (it.variable, it.host)));
+        }
         match plan.directive {
             Directive::Compute | Directive::Data => self.enter(&mut sections, Lifetime::Structured, queue)?,
             Directive::EnterData => self.enter(&mut sections, Lifetime::Dynamic, queue)?,

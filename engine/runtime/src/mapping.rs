@@ -418,7 +418,6 @@ impl Runtime {
                         _ if section.doubt.is_some() => Route::Staged,
                         _ => self.route(start),
                     };
-
                     self.upload_by(route, queue, device, start, end - start, variable)?;
                 }
             }

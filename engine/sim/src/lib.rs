@@ -70,7 +70,6 @@
 //! neither counts nor watches. Otherwise it runs in full, so every finding still comes from a real access.
 //!
 //! # Tests
-
 //!
 //! `cargo test -p accscope-sim` runs each family of instructions against tables of expected values, on scalars and on vectors,
 //! in both tiers. With `-- --ignored` the same cases run on a CUDA GPU.

@@ -85,7 +85,6 @@ impl Comparison {
         const SAMPLES: usize = 4096;
         let mut comparison =
             Comparison { format, suspects: Vec::new(), samples: Vec::new(), scale: 0.0, is_exact: true };
-
         let (bits, size) = (|data, offset| format.bits(data, offset), format.bytes());
         let changed = |side: Outcome, offset| format.bits(side.before, offset) != format.bits(side.after, offset);
         let pair = |offset| Suspect {
@@ -204,7 +203,6 @@ mod tests {
     }
 
     #[test]
-
     fn the_same_difference_is_rounding_only_if_an_experiment_makes_it_too() {
         let verdict = |experiment| judged(&[1e-9 + 1e-16], &[1e-9], &[experiment], Tolerance::default()).verdict;
         assert_eq!([verdict(1e-9 - 1e-16), verdict(1e-9)], [Verdict::Rounding, Verdict::Different]);

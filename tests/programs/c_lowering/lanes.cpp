@@ -101,7 +101,6 @@ static void queued_local(void) {
 int main(void) {
   inlined_search_case::inlined_search();
   queued_local_case::queued_local();
-
   array_of_structures_case::array_of_structures();
   flag_by_reference_case::flag_by_reference();
 }

@@ -153,7 +153,6 @@ end
 
 program lanes
   call absent_flag
-
   call flag_argument
   call counter_of_a_gang
   call reduction_under_default_present

@@ -256,7 +256,6 @@ impl<'a> Writer<'a> {
             let moved = id.and_then(|id| Some((id, lowered.locals.get(&id)?)));
             let has_value = moved.is_some_and(|(_, code)| matches!(&code[..], [.., Stmt::Copy(it, _)] if it.has_value));
             let stays = moved.is_none_or(|(_, code)| matches!(code[..], [Stmt::Expose(_)]));
-
             // In C++ the unused original stays, for `decltype`.
             let is_kept = stays || has_value || id.is_some_and(|id| self.takes_reference(id));
             if is_kept {

@@ -161,7 +161,6 @@ impl Lowering<'_> {
                     data.written.is_some() && data.variable.is_some_and(|id| ir::is_read_first(steps, id));
                 let must_be_in_memory = is_alone && may_be_unset || self.is_lent_to_lanes(&data, steps);
                 exposed.extend(must_be_in_memory.then(|| Stmt::Expose(data.clone())));
-
                 copies.push(Stmt::Copy(if data.guards.is_empty() { data } else { self.measure(&data, out) }, None));
             } else {
                 let data = self.measure(&data, out);
@@ -177,7 +176,6 @@ impl Lowering<'_> {
         let is_shared = |id: &VariableId| ir::loops(steps).iter().any(|it| plan.loops[&it.id].shared.contains(id));
         let is_lent = !self.is_gangs_own() && self.is_lent_to_lanes(data, steps);
         let id = data.variable.filter(|id| region.variables[*id].aliased && is_shared(id) || is_lent);
-
         data.variable.map(|own| self.in_memory.remove(&own));
         self.in_memory.extend(id);
         id.is_some()

@@ -220,7 +220,6 @@ impl Tally {
         work.load_rounds += tally.load_rounds;
         work.longest_instructions = work.longest_instructions.max(tally.longest_instructions);
         work.longest_load_rounds = work.longest_load_rounds.max(tally.longest_load_rounds);
-
         let Self { footprint, by_site, sites, varying_loads, compiled_instructions, .. } = tally;
         *self = Self { footprint, by_site, sites, varying_loads, compiled_instructions, ..Self::default() };
     }
