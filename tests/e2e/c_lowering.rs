@@ -214,17 +214,6 @@ fn what_one_private_copy_cannot_stand_for_is_refused_by_name() {
 }
 
 #[test]
-fn a_loops_own_variable_that_a_routines_lanes_set_is_refused_by_name() {
-    let folder = Folder::new();
-    let text = "#pragma acc routine vector\nvoid find(int *at) {\n#pragma acc loop vector\n\
-        for (int j = 0; j < 64; j++) if (j == 9) *at = j;\n}\nint main(void) {\n#pragma acc parallel loop gang\n\
-        for (int i = 0; i < 2; i++) for (int at = -1; at < 0;) find(&at);\n}\n";
-    folder.write("a.c", text);
-    let said = folder.accscope(&["cc", "-c", "a.c"]).stderr;
-    assert!(said.contains("cannot lower `at`, which lanes write"), "{said}");
-}
-
-#[test]
 fn sections_with_too_many_dimensions_are_taken_with_a_note() {
     let folder = Folder::new();
     let text = "struct Mesh { int n; };\nint main() {\n const Mesh mesh = {6};\n int *p = new int[6]();\n\

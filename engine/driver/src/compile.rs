@@ -435,6 +435,11 @@ impl Compilation<'_> {
             command.args(changed.then_some("-ffree-line-length-none")).args(lowered.needs_openmp.then_some("-fopenmp"));
         }
         let mut finished = finish(&mut command)?;
+        // GCC crashes if it has inlined a routine's loops in host code, and Fortran has no way to forbid that for one routine.
+        if self.is_fortran() && ["in expand_UNIQUE", "in expand_GOACC_"].iter().any(|it| finished.messages.contains(it))
+        {
+            finished = finish(command.args(["-fno-inline-functions", "-fno-inline-small-functions"]))?;
+        }
         if checks_statics && finished.succeeded {
             files::write(&assembly, statics::add_checks(&files::read(&assembly)?))?;
             let assembled = finish(self.compiler.command().arg("-c").arg(&assembly).arg("-o").arg(&output))?;

@@ -61,9 +61,9 @@ void find(const int* x, int n, int* at) {
   for (int j = 0; j < n; j++)
     if (x[j]) *at = j;
 }
-// Once the routine is inlined, GCC would rather keep these in registers.
+// With the routine inlined, GCC would keep these in registers, and crash on the host's call.
 static void inlined_search(void) {
-  static int a[8][64], where[8][3];
+  static int a[8][64], where[8][4];
   for (int i = 0; i < 8; i++) a[i][5 * i + 3] = 1;
   int named;
 #pragma acc parallel loop gang copyin(a) copyout(where) private(named)
@@ -73,8 +73,10 @@ static void inlined_search(void) {
     named = -1;
     find(a[i], 64, &plain), find(a[i], 64, &object.at), find(a[i], 64, &named);
     where[i][0] = plain, where[i][1] = object.at, where[i][2] = named;
+    for (int own = -1, tries = 0; own < 0 && tries < 2; tries++) find(a[i], 64, &own), where[i][3] = own;
   }
-  SHOW(int, where, 24);
+  for (int i = 0; i < 4; i++) find(a[7 - i], 64, &where[i][0]);
+  SHOW(int, where, 32);
 }
 }  // namespace inlined_search_case
 

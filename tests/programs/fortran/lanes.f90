@@ -148,6 +148,10 @@ subroutine absent_flag
   do i = 1, 8
     call clip(a(:, i))
   end do
+  a(5, 2) = -1
+  do i = 1, 4
+    call clip(a(:, i))
+  end do
   print *, sum(a)
 end
 

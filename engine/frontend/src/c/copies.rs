@@ -171,8 +171,7 @@ impl<'a> Writer<'a> {
                 matches!(origin.source, super::outline::Source::Symbol(it) if self.program.symbols.all[it].at <= first);
             let is_parameter =
                 self.outline.region.variables[id].local && is_before && ty.shape() == Shape::Record && !ty.reference;
-            let is_in_header = !is_parameter && !ty.reference && self.outline.addressed.contains(&id);
-            return (is_parameter || is_in_header).then_some(Data { is_parameter, is_in_header, ..fixed });
+            return is_parameter.then_some(Data { is_parameter, ..fixed });
         };
         let may_have_constructor = self.program.cpp && matches!(ty.base, Base::Record(_)) && !ty.has_variable_size();
         let is_plain = ty.shape() == Shape::Array && declarator.field("value").is_none() && !may_have_constructor;

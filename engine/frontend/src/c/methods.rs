@@ -2,6 +2,7 @@
 
 use super::declarations::Function;
 use super::program::Program;
+use super::routines::STAYS_A_CALL;
 use super::syntax::{self, Syntax};
 use super::text;
 use tree_sitter::Node;
@@ -73,7 +74,7 @@ pub(super) fn move_out(program: &Program, function: &Function) -> Option<Moved> 
     let before = program.text.flat(function.node.start_byte()..name.start_byte());
     let inline = if text::words(&before).any(|word| &before[word] == "inline") { "" } else { "inline " };
     let head = format!(
-        "{parameters}__attribute__((__flatten__)) {inline}{before} {}{arguments}::{}",
+        "{parameters}__attribute__((__flatten__)) {STAYS_A_CALL}{inline}{before} {}{arguments}::{}",
         program.code(class.field("name").filter(|it| it.kind() == "type_identifier")?),
         program.text.flat(name.start_byte()..body.start_byte())
     );

@@ -11,6 +11,10 @@ use crate::ir::Level;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
 
+/// For a routine with a level. Inlined in host code, its loops crash GCC; and in device code, what its lanes store through a
+/// pointer could end in each lane's own register.
+pub(super) const STAYS_A_CALL: &str = "__attribute__((__noinline__)) ";
+
 #[derive(Default)]
 pub(super) struct Routines {
     /// By index into the program's functions: the `routine` directive, written or implied.
@@ -158,9 +162,14 @@ pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Ou
         }
         let start = start_of(program, whole(function));
         out.generate(program.text, start..start, &plain_directive(directive));
-        if program.cpp && function.body.is_some() {
+        if function.body.is_some() {
             let start = start_of(program, function.node);
-            out.replace(start..start, "__attribute__((__flatten__)) ".into());
+            let attributes =
+                [(program.cpp, "__attribute__((__flatten__)) "), (Level::of(directive).is_some(), STAYS_A_CALL)];
+            out.replace(
+                start..start,
+                attributes.into_iter().filter_map(|(applies, it)| applies.then_some(it)).collect(),
+            );
         }
     }
 }

@@ -53,8 +53,6 @@ pub struct Data {
     pub has_value: bool,
     /// A routine's argument by value.
     pub is_parameter: bool,
-    /// Declared in the head of a `for` or an `if`, where nothing can be added.
-    pub is_in_header: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

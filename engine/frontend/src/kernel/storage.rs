@@ -159,8 +159,7 @@ impl Lowering<'_> {
             {
                 let may_be_unset =
                     data.written.is_some() && data.variable.is_some_and(|id| ir::is_read_first(steps, id));
-                let must_be_in_memory = is_alone && may_be_unset || self.is_lent_to_lanes(&data, steps);
-                exposed.extend(must_be_in_memory.then(|| Stmt::Expose(data.clone())));
+                exposed.extend((is_alone && may_be_unset).then(|| Stmt::Expose(data.clone())));
                 copies.push(Stmt::Copy(if data.guards.is_empty() { data } else { self.measure(&data, out) }, None));
             } else {
                 let data = self.measure(&data, out);
@@ -174,24 +173,20 @@ impl Lowering<'_> {
     fn keeps_in_memory(&mut self, data: &Data, steps: &[Step]) -> bool {
         let super::Context { region, plan, .. } = self.context;
         let is_shared = |id: &VariableId| ir::loops(steps).iter().any(|it| plan.loops[&it.id].shared.contains(id));
-        let is_lent = !self.is_gangs_own() && self.is_lent_to_lanes(data, steps);
-        let id = data.variable.filter(|id| region.variables[*id].aliased && is_shared(id) || is_lent);
+        // In C, any lane of a routine may store through a pointer.
+        let is_lent = |id: &VariableId| {
+            region.spelling == Spelling::C
+                && (data.is_lent || region.variables[*id].aliased)
+                && !self.is_gangs_own()
+                && ir::any(steps, has_level)
+        };
+        let id = data.variable.filter(|id| region.variables[*id].aliased && is_shared(id) || is_lent(id));
         data.variable.map(|own| self.in_memory.remove(&own));
         self.in_memory.extend(id);
         id.is_some()
     }
 
-    /// In C, any lane of a routine may store through a pointer.
-    fn is_lent_to_lanes(&self, data: &Data, steps: &[Step]) -> bool {
-        let region = self.context.region;
-        region.spelling == Spelling::C
-            && data
-                .variable
-                .is_some_and(|id| data.is_lent || data.class == Class::Managed || region.variables[id].aliased)
-            && ir::any(steps, has_level)
-    }
-
-    /// GCC keeps such a variable where the gang's lanes share it, unless inlining lets it have a register.
+    /// GCC keeps such a variable where the gang's lanes share it.
     fn is_gangs_own(&self) -> bool {
         self.kernel.is_some() && self.forked.is_empty()
     }
@@ -240,14 +235,12 @@ impl Lowering<'_> {
             };
             if !stays {
                 self.move_local(id, &data, false);
-            } else if self.is_gangs_own() && !data.is_in_header && self.is_lent_to_lanes(&data, scope) {
-                self.program.locals.insert(id, vec![Stmt::Expose(data)]);
             }
         }
     }
 
     fn refuse_if_lanes_write(&mut self, id: VariableId, data: &Data, scope: &[Step]) {
-        if (!self.is_gangs_own() || data.is_in_header) && self.is_written_by_lanes(id, data, scope) {
+        if !self.is_gangs_own() && self.is_written_by_lanes(id, data, scope) {
             let message = format!("`{}`, which lanes write, and which cannot leave the first lane's stack", data.path);
             let refusal = self.context.region.directive.diagnostic(Fault::Unsupported, 0..0, message);
             self.problems.push(refusal.with_help("have the lanes write a plain local array, and copy that"));
