@@ -98,8 +98,8 @@ find_nsys() {
 
 demo() {
     install_compilers
-    # The library that programs load is optimised in every build, and the rest hardly matters for a small program.
-    CARGO_INCREMENTAL=0 cargo build --locked --package accscope
+    # Optimising would take longer than it saves on so small a program.
+    CARGO_INCREMENTAL=0 CARGO_PROFILE_RUNTIME_OPT_LEVEL=0 cargo build --locked --package accscope
     say "${DEMO[*]}"
     PATH=$TARGET/debug:$PATH "${DEMO[@]}"
     say "an unoptimised accscope is in $TARGET/debug; to install one for large programs, run: cargo install --locked --path tui"

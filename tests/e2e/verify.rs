@@ -90,3 +90,14 @@ fn fortran_is_verified_beside_the_checks_under_nvidias_flag() {
         (vec![], "4 of 4 calls, in 2 of 2 regions")
     );
 }
+
+#[test]
+fn a_callee_that_asks_where_it_runs_is_no_divergence() {
+    let folder = Folder::new();
+    let text = "inline int place() { return __builtin_is_device_code() ? 1 : 2; }\nint main() { int a[8];\n\
+                #pragma acc parallel loop\nfor (int i = 0; i < 8; i++) a[i] = place();\nreturn a[3] - 1; }\n";
+    folder.write("place.cpp", text);
+    let (output, report) = folder.run(&["place.cpp", "--verify"]);
+    assert_eq!(report.findings("error"), [""; 0], "{}", output.succeeds().stderr);
+    assert!(report.findings("note").iter().any(|it| it.starts_with("verification")));
+}

@@ -120,7 +120,11 @@ fn lower_construct(
 
     let source = &program.text.source[body.byte_range()];
     operands.site.differs_on_host = super::text::has_word(source, "static")
-        || super::text::has_word(source, "acc_on_device")
+        || crate::ir::any(
+            &outline.region.body,
+            |it| matches!(it, Step::Call(call) if call.name == crate::ir::ON_DEVICE),
+        )
+        || source.contains("acc_on_device")
         || source.contains("__pgi_");
 
     let number = out.next_site();
