@@ -59,6 +59,8 @@ fn build_runtime() -> PathBuf {
 
 fn main() {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
+    // `setup.sh demo` sets it, and a later build must not keep that library.
+    println!("cargo::rerun-if-env-changed=CARGO_PROFILE_RUNTIME_OPT_LEVEL");
     let prebuilt = env::var_os(PREBUILT).filter(|path| !path.is_empty()).map(PathBuf::from);
     let library = prebuilt.inspect(|path| watch(path)).unwrap_or_else(build_runtime);
     let bytes = fs::read(&library).unwrap_or_else(|error| panic!("cannot read {}: {error}", library.display()));
