@@ -83,11 +83,10 @@
 //!
 //! # Where the time goes
 //!
-//! Machine code is a tenth to a quarter of the time in the slow programs. The rest has no single peak:
+//! `docs/figures.md` has the shares. Besides its machine code, a launch that repeats none pays for these:
 //!
 //! - Each request is checked, counted and added to the footprint in a call of its own, and a gather lane by lane.
-//! - Each launch compares every page that it touches with the host's copy. That is about a tenth of the time, and the other
-//!   work for each page as much again.
+//! - It compares each page that it touches with the host's copy, unless the host is known not to have written there.
 //! - Each gang adds what it wrote to bitmaps that all threads share, which are seldom in the cache.
 //! - In a collapsed loop whose rows are short, the index arithmetic is done on vectors, and each access is counted in pieces.
 //! - Each launch opens and closes every block that it touches, which shows for an array of many short rows, each allocated by
