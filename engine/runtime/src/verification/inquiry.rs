@@ -109,28 +109,36 @@ impl Inquiry<'_> {
     /// Compares the last run with the device, and then rounds it in other ways if that is needed.
     fn judge(&mut self, inputs: Inputs) -> Option<Divergence> {
         let mut comparisons = Vec::from_iter((0..self.places.len()).map(|index| self.compare(index, inputs(index))));
-        let mut input_scale = 0.0;
-        if comparisons.iter().any(Comparison::needs_experiments) {
-            let reals = self.trial.data.iter().filter(|it| it.description.format != Format::Words);
-            // The median, since one table of huge numbers must not excuse every difference.
-            let mut scales =
-                Vec::from_iter(reals.map(|it| it.description.format.scale(&it.before)).filter(|&it| it > 0.0));
-            scales.sort_by(f64::total_cmp);
-            input_scale = scales.get(scales.len() / 2).copied().unwrap_or(0.0);
-            for (rounding, seed) in EXPERIMENTS {
-                let nudge = |_, datum: &Datum, bytes: &mut [u8]| {
-                    seed.into_iter().for_each(|it| datum.description.format.nudge(bytes, it))
-                };
-                if self.run(inputs, rounding, &nudge).is_ok() {
-                    comparisons.iter_mut().enumerate().for_each(|(index, it)| it.add_experiment(self.result(index)));
-                }
+        let summations = self.summations;
+        let worst = |comparisons: &[Comparison], input_scale| {
+            let judged = comparisons.iter().zip(summations).enumerate();
+            let judged = judged.map(|(datum, (it, &sum))| Divergence { datum, difference: it.judge(sum, input_scale) });
+            judged.min_by_key(|it| std::cmp::Reverse(it.difference.verdict))
+        };
+        let is_settled =
+            |worst: &Option<Divergence>| worst.as_ref().is_none_or(|it| it.difference.verdict <= Verdict::Rounding);
+        for (rounding, seed) in EXPERIMENTS {
+            // Further experiments, and the inputs' scale, could only excuse more.
+            let found = worst(&comparisons, 0.0);
+            if is_settled(&found) {
+                return found;
+            }
+            let nudge = |_, datum: &Datum, bytes: &mut [u8]| {
+                seed.into_iter().for_each(|it| datum.description.format.nudge(bytes, it))
+            };
+            if comparisons.iter().any(Comparison::needs_experiments) && self.run(inputs, rounding, &nudge).is_ok() {
+                comparisons.iter_mut().enumerate().for_each(|(index, it)| it.add_experiment(self.result(index)));
             }
         }
-        let judged = comparisons
-            .iter()
-            .enumerate()
-            .map(|(datum, it)| Divergence { datum, difference: it.judge(self.summations[datum], input_scale) });
-        judged.min_by_key(|it| std::cmp::Reverse(it.difference.verdict))
+        worst(&comparisons, self.input_scale())
+    }
+
+    /// The median, since one table of huge numbers must not excuse every difference.
+    fn input_scale(&self) -> f64 {
+        let reals = self.trial.data.iter().filter(|it| it.description.format != Format::Words);
+        let mut scales = Vec::from_iter(reals.map(|it| it.description.format.scale(&it.before)).filter(|&it| it > 0.0));
+        scales.sort_by(f64::total_cmp);
+        scales.get(scales.len() / 2).copied().unwrap_or(0.0)
     }
 
     fn overrun(&self) -> Option<Divergence> {
