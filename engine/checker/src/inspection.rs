@@ -33,6 +33,11 @@ impl Checker {
         Lag { stale: runs(&stale.within(device.clone())), unset: runs(&self.memory.unset.within(device)) }
     }
 
+    /// The mirror of the block at `device` now lies at `storage`.
+    pub fn move_storage(&mut self, device: u64, storage: u64) {
+        self.memory.blocks.entry(device).and_modify(|block| block.storage = storage);
+    }
+
     /// Something that was not watched has written these bytes.
     pub fn part_from_host(&mut self, device: Bytes) {
         self.memory.in_step.remove(device);

@@ -43,12 +43,14 @@ pub fn map() -> std::io::Result<()> {
     Ok(())
 }
 
-/// Unmarks everything, in a copy of the process that has no checker.
-pub fn clear() {
-    if IS_MAPPED.load(Relaxed) {
-        // SAFETY: the range is our own, and reads as zeros afterwards.
-        unsafe { libc::madvise(OFFSET as *mut _, (HOST_ADDRESSES / GRANULE) as usize, libc::MADV_DONTNEED) };
-    }
+/// A copy of the process that `fork` makes in here has nothing marked, and is made the sooner.
+pub fn without_marks<T>(fork: impl FnOnce() -> T) -> T {
+    // SAFETY: the range is our own.
+    let advise = |advice| unsafe { libc::madvise(OFFSET as *mut _, (HOST_ADDRESSES / GRANULE) as usize, advice) };
+    let is_wiped = IS_MAPPED.load(Relaxed) && advise(libc::MADV_WIPEONFORK) == 0;
+    let result = fork();
+    is_wiped.then(|| advise(libc::MADV_KEEPONFORK));
+    result
 }
 
 fn cells(bytes: Bytes) -> &'static [AtomicU8] {

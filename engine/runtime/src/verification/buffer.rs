@@ -23,6 +23,14 @@ impl Buffer {
     }
 }
 
+impl Clone for Buffer {
+    fn clone(&self) -> Buffer {
+        let mut clone = Buffer::zeros(self.len());
+        accscope_verify::copy(&mut clone, self);
+        clone
+    }
+}
+
 impl Deref for Buffer {
     type Target = [u8];
 

@@ -11,6 +11,7 @@ use accscope_verify::{
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A reference may take this many times as long as the device did, and the shortest limit besides.
@@ -94,7 +95,7 @@ impl Inquiry<'_> {
     fn compare(&self, index: usize, takes_newer: bool) -> Comparison {
         let datum = &self.trial.data[index];
         let (format, before) = (datum.description.format, &datum.before[..]);
-        let device = Outcome { before, after: datum.after.as_deref().unwrap_or(before) };
+        let device = Outcome { before, after: datum.after.as_ref().unwrap_or(&datum.before) };
         let is_ignored = |offset: usize, bits: u64| {
             let number = offset..before.len().min(offset + format.bytes());
             let is_pointer = format == Format::Words && bits >> 40 != 0 && bits >> 48 == datum.device >> 48;
@@ -249,7 +250,8 @@ impl Runtime {
         let limit = SHORTEST_LIMIT + trial.start.elapsed() * PATIENCE;
         trial.data.retain(|datum| self.present.get(datum.host).is_some_and(|entry| entry.device == datum.device));
         for datum in &mut trial.data {
-            datum.after = Some(self.inspect(datum.host)?.0).filter(|after| !are_equal(after, &datum.before));
+            let after = self.inspect(datum.host)?.0;
+            datum.after = (!Arc::ptr_eq(&after, &datum.before) && !are_equal(&after, &datum.before)).then_some(after);
         }
         if let Some(verifier) = &mut self.verifier {
             verifier.regions.entry(construct.site.id).or_default().bytes =

@@ -11,16 +11,11 @@ use accscope_trace::{Finding, FindingKind, QueueId};
 use accscope_verify::{copy, differing_runs};
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
+/// A trial shares those that its region can reach, until they change.
 #[derive(Default)]
-pub struct Mirrors(BTreeMap<DeviceAddress, Buffer>);
-
-impl Mirrors {
-    fn bytes(&mut self, device: DeviceAddress, bytes: usize) -> Option<&mut [u8]> {
-        let (start, block) = self.0.range_mut(..=device).next_back()?;
-        block.get_mut((device - start) as usize..)?.get_mut(..bytes)
-    }
-}
+pub struct Mirrors(BTreeMap<DeviceAddress, Arc<Buffer>>);
 
 /// Such a checker knows too little for its other findings.
 pub fn as_verified(finding: Finding) -> Option<Finding> {
@@ -42,13 +37,29 @@ impl Runtime {
         self.verifier.as_ref().is_some_and(|verifier| verifier.mirrors.is_some())
     }
 
+    fn mirrored(&mut self, device: DeviceAddress, bytes: usize) -> Option<&[u8]> {
+        let (start, block) = self.mirrors()?.0.range(..=device).next_back()?;
+        block.get((device - start) as usize..)?.get(..bytes)
+    }
+
+    fn mirrored_mut(&mut self, device: DeviceAddress, bytes: usize) -> Option<&mut [u8]> {
+        self.mirrored(device, bytes)?;
+        let (&start, block) = self.verifier.as_mut()?.mirrors.as_mut()?.0.range_mut(..=device).next_back()?;
+        let block = Arc::make_mut(block);
+        self.checker.as_mut()?.move_storage(start, block.as_ptr() as u64);
+        Some(&mut block[(device - start) as usize..][..bytes])
+    }
+
+    pub(super) fn whole_mirror(&mut self, device: DeviceAddress, bytes: u64) -> Option<Arc<Buffer>> {
+        self.mirrors()?.0.get(&device).filter(|block| block.len() as u64 == bytes).cloned()
+    }
+
     /// Where these bytes are mirrored. Those of a new block take no memory until they are seen.
     pub fn mirror(&mut self, device: DeviceAddress, bytes: u64, is_new: bool) -> Option<u64> {
-        let mirrors = self.mirrors()?;
-        if is_new || mirrors.bytes(device, bytes as usize).is_none() {
-            mirrors.0.insert(device, Buffer::zeros(bytes as usize));
+        if is_new || self.mirrored(device, bytes as usize).is_none() {
+            self.mirrors()?.0.insert(device, Buffer::zeros(bytes as usize).into());
         }
-        mirrors.bytes(device, bytes as usize).map(|it| it.as_ptr() as u64)
+        self.mirrored(device, bytes as usize).map(|it| it.as_ptr() as u64)
     }
 
     pub fn drop_mirror(&mut self, device: DeviceAddress) {
@@ -57,7 +68,7 @@ impl Runtime {
 
     /// Host bytes are being uploaded.
     pub fn mirror_upload(&mut self, device: DeviceAddress, host: u64, bytes: u64) {
-        if let Some(mirror) = self.mirrors().and_then(|mirrors| mirrors.bytes(device, bytes as usize)) {
+        if let Some(mirror) = self.mirrored_mut(device, bytes as usize) {
             // SAFETY: the upload reads the same bytes.
             copy(mirror, unsafe { host_bytes(host, bytes) });
         }
@@ -65,9 +76,13 @@ impl Runtime {
 
     /// Returns the runs that have changed since they were last seen.
     pub(super) fn refresh_mirror(&mut self, device: DeviceAddress, contents: &[u8]) -> Vec<Range<usize>> {
-        let Some(mirror) = self.mirrors().and_then(|it| it.bytes(device, contents.len())) else { return Vec::new() };
+        let Some(mirror) = self.mirrored(device, contents.len()) else { return Vec::new() };
         let changed = differing_runs(mirror, contents, size_of::<u64>());
-        changed.iter().for_each(|run| copy(&mut mirror[run.clone()], &contents[run.clone()]));
+        if !changed.is_empty()
+            && let Some(mirror) = self.mirrored_mut(device, contents.len())
+        {
+            copy(mirror, contents);
+        }
         changed
     }
 

@@ -14,6 +14,7 @@ use accscope_trace::{NameId, QueueId, Route};
 use accscope_verify::Format;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Description {
@@ -35,9 +36,9 @@ pub struct Datum {
     /// A kernel is given its address. If not, the reference may change it where the kernels change private copies.
     pub is_passed: bool,
     /// On the device, but with the host's values of attached pointers.
-    pub before: Buffer,
+    pub before: Arc<Buffer>,
     /// `None` if it is as before.
-    pub after: Option<Buffer>,
+    pub after: Option<Arc<Buffer>>,
     /// The host's bytes where they differ, and the serial program would have those.
     pub newer: Vec<(usize, Vec<u8>)>,
     pub unset: Vec<Range<usize>>,
@@ -111,7 +112,10 @@ impl Runtime {
                 *known = Description { is_in_doubt: known.is_in_doubt, ..description }
             }
             Some(_) => {}
-            None => _ = verifier.descriptions.insert(entry.host, description),
+            None => {
+                super::reference::prepare_array(entry.host, entry.bytes);
+                verifier.descriptions.insert(entry.host, description);
+            }
         }
     }
 
@@ -152,19 +156,22 @@ impl Runtime {
     }
 
     /// An entry's device bytes as the host would have them, and the runs in which they differ from its mirror.
-    pub(super) fn inspect(&mut self, key: u64) -> Result<(Buffer, Vec<Range<usize>>)> {
+    pub(super) fn inspect(&mut self, key: u64) -> Result<(Arc<Buffer>, Vec<Range<usize>>)> {
         let Entry { device, bytes, .. } = self.present[key];
         let mut contents = Buffer::zeros(bytes as usize);
         // SAFETY: the buffer outlives the wait.
         unsafe { self.device.download(QueueId::SYNC, contents.as_mut_ptr(), device, bytes, Route::Staged) }?;
         self.device.wait(QueueId::SYNC)?;
         let changed = self.refresh_mirror(device, &contents);
+        if let Some(mirror) = self.whole_mirror(device, bytes).filter(|_| self.present[key].attachments.is_empty()) {
+            return Ok((mirror, changed));
+        }
         for (&slot, attachment) in self.present[key].attachments.iter().filter(|(slot, _)| pages::is_readable(**slot)) {
             let own = &mut contents[(slot - key) as usize..];
             let length = attachment.bytes.len().min(own.len());
             own[..length].copy_from_slice(&copy_of_host(slot, length as u64));
         }
-        Ok((contents, changed))
+        Ok((contents.into(), changed))
     }
 
     fn datum(&mut self, construct: &Construct, key: u64, is_passed: bool) -> Result<Option<Datum>> {

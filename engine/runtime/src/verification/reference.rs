@@ -100,6 +100,16 @@ fn fork() -> io::Result<libc::pid_t> {
     }
 }
 
+/// Making and ending a copy costs by the page table's entry, so the program's large arrays move to huge pages.
+pub fn prepare_array(host: u64, bytes: u64) {
+    const HUGE_PAGE: u64 = 2 << 20;
+    let (start, end) = (host.next_multiple_of(HUGE_PAGE), (host + bytes) / HUGE_PAGE * HUGE_PAGE);
+    for advice in [libc::MADV_HUGEPAGE, libc::MADV_COLLAPSE].into_iter().filter(|_| start < end) {
+        // SAFETY: neither changes what the pages hold.
+        unsafe { libc::madvise(start as *mut _, (end - start) as usize, advice) };
+    }
+}
+
 fn new_file() -> io::Result<File> {
     // SAFETY: the name is a C string, and the descriptor is new.
     match unsafe { libc::memfd_create(c"accscope-reference".as_ptr(), libc::MFD_CLOEXEC) } {
@@ -147,7 +157,7 @@ fn isolate(kept: [i32; 2]) -> io::Result<()> {
         libc::setrlimit(libc::RLIMIT_CORE, &std::mem::zeroed());
         libc::atexit(exiting);
     }
-    accscope_checker::shadow::clear();
+
     Ok(())
 }
 
@@ -246,7 +256,7 @@ impl Reference {
             Some(room) => room,
             None => (new_file()?, None),
         };
-        match fork()? {
+        match accscope_checker::shadow::without_marks(fork)? {
             0 => {
                 // This copy has not been given its pages.
                 std::mem::forget(map);
