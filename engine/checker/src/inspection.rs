@@ -23,11 +23,15 @@ pub struct Lag {
 
 impl Checker {
     pub fn lag(&self, device: Bytes) -> Lag {
-        if !self.memory.mapping(device.start).is_some_and(|mapping| mapping.host_is_readable) {
+        let Some(mapping) = self.memory.mapping(device.start).filter(|mapping| mapping.host_is_readable) else {
             return Lag::default();
-        }
+        };
+        let pages = match mapping.host_snapshot.is_none() && mapping.before_input.is_empty() {
+            true => self.memory.in_step.pages_in(&device),
+            false => by_page(device.clone()).map(|(page, _)| page).collect(),
+        };
         let mut stale = ByteSet::default();
-        for (page, _) in by_page(device.clone()) {
+        for page in pages {
             self.memory.host_newer(page).inspect(|newer| stale.insert_page(page, newer));
         }
         Lag { stale: runs(&stale.within(device.clone())), unset: runs(&self.memory.unset.within(device)) }

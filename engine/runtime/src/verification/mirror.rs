@@ -13,9 +13,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// A trial shares those that its region can reach, until they change.
+const WINDOW: usize = 64 << 20;
+
 #[derive(Default)]
-pub struct Mirrors(BTreeMap<DeviceAddress, Arc<Buffer>>);
+pub struct Mirrors {
+    /// A trial shares those that its region can reach, until they change.
+    blocks: BTreeMap<DeviceAddress, Arc<Buffer>>,
+    /// The device's bytes pass through it, since new pages for each look would cost more than the look.
+    window: Option<Buffer>,
+}
 
 /// Such a checker knows too little for its other findings.
 pub fn as_verified(finding: Finding) -> Option<Finding> {
@@ -38,32 +44,32 @@ impl Runtime {
     }
 
     fn mirrored(&mut self, device: DeviceAddress, bytes: usize) -> Option<&[u8]> {
-        let (start, block) = self.mirrors()?.0.range(..=device).next_back()?;
+        let (start, block) = self.mirrors()?.blocks.range(..=device).next_back()?;
         block.get((device - start) as usize..)?.get(..bytes)
     }
 
     fn mirrored_mut(&mut self, device: DeviceAddress, bytes: usize) -> Option<&mut [u8]> {
         self.mirrored(device, bytes)?;
-        let (&start, block) = self.verifier.as_mut()?.mirrors.as_mut()?.0.range_mut(..=device).next_back()?;
+        let (&start, block) = self.verifier.as_mut()?.mirrors.as_mut()?.blocks.range_mut(..=device).next_back()?;
         let block = Arc::make_mut(block);
         self.checker.as_mut()?.move_storage(start, block.as_ptr() as u64);
         Some(&mut block[(device - start) as usize..][..bytes])
     }
 
     pub(super) fn whole_mirror(&mut self, device: DeviceAddress, bytes: u64) -> Option<Arc<Buffer>> {
-        self.mirrors()?.0.get(&device).filter(|block| block.len() as u64 == bytes).cloned()
+        self.mirrors()?.blocks.get(&device).filter(|block| block.len() as u64 == bytes).cloned()
     }
 
     /// Where these bytes are mirrored. Those of a new block take no memory until they are seen.
     pub fn mirror(&mut self, device: DeviceAddress, bytes: u64, is_new: bool) -> Option<u64> {
         if is_new || self.mirrored(device, bytes as usize).is_none() {
-            self.mirrors()?.0.insert(device, Buffer::zeros(bytes as usize).into());
+            self.mirrors()?.blocks.insert(device, Buffer::zeros(bytes as usize).into());
         }
         self.mirrored(device, bytes as usize).map(|it| it.as_ptr() as u64)
     }
 
     pub fn drop_mirror(&mut self, device: DeviceAddress) {
-        self.mirrors().map(|mirrors| mirrors.0.remove(&device));
+        self.mirrors().map(|mirrors| mirrors.blocks.remove(&device));
     }
 
     /// Host bytes are being uploaded.
@@ -75,15 +81,27 @@ impl Runtime {
     }
 
     /// Returns the runs that have changed since they were last seen.
-    pub(super) fn refresh_mirror(&mut self, device: DeviceAddress, contents: &[u8]) -> Vec<Range<usize>> {
-        let Some(mirror) = self.mirrored(device, contents.len()) else { return Vec::new() };
-        let changed = differing_runs(mirror, contents, size_of::<u64>());
-        if !changed.is_empty()
-            && let Some(mirror) = self.mirrored_mut(device, contents.len())
-        {
-            copy(mirror, contents);
+    pub(super) fn refresh_mirror(&mut self, device: DeviceAddress, bytes: usize) -> Result<Vec<Range<usize>>> {
+        let mut changed = Vec::new();
+        if self.mirrored(device, bytes).is_none() {
+            return Ok(changed);
         }
-        changed
+        let mut window = self.mirrors().and_then(|it| it.window.take()).unwrap_or_else(|| Buffer::zeros(WINDOW));
+        for start in (0..bytes).step_by(WINDOW) {
+            let (address, seen) = (device + start as u64, &mut window[..WINDOW.min(bytes - start)]);
+            self.read_device(seen, address)?;
+            let runs = self.mirrored(address, seen.len()).map(|mirror| differing_runs(mirror, seen, size_of::<u64>()));
+            if let Some(runs) = runs.filter(|runs| !runs.is_empty())
+                && let Some(mirror) = self.mirrored_mut(address, seen.len())
+            {
+                copy(mirror, seen);
+                changed.extend(runs.into_iter().map(|run| start + run.start..start + run.end));
+            }
+        }
+        if let Some(mirrors) = self.mirrors() {
+            mirrors.window = Some(window);
+        }
+        Ok(changed)
     }
 
     /// The program has the device address of mapped data, and may give it to code that accscope does not see.

@@ -113,7 +113,7 @@ impl Runtime {
             }
             Some(_) => {}
             None => {
-                super::reference::prepare_array(entry.host, entry.bytes);
+                super::reference::move_to_huge_pages(entry.host as usize, entry.bytes as usize);
                 verifier.descriptions.insert(entry.host, description);
             }
         }
@@ -155,17 +155,22 @@ impl Runtime {
         Ok(self.queues.busy().into_iter().try_for_each(|queue| self.device.wait(queue))?)
     }
 
+    /// Neither the trace nor the checker hears of this copy.
+    pub(super) fn read_device(&mut self, to: &mut [u8], from: DeviceAddress) -> Result<()> {
+        // SAFETY: the bytes outlive the wait.
+        unsafe { self.device.download(QueueId::SYNC, to.as_mut_ptr(), from, to.len() as u64, Route::Staged) }?;
+        Ok(self.device.wait(QueueId::SYNC)?)
+    }
+
     /// An entry's device bytes as the host would have them, and the runs in which they differ from its mirror.
     pub(super) fn inspect(&mut self, key: u64) -> Result<(Arc<Buffer>, Vec<Range<usize>>)> {
         let Entry { device, bytes, .. } = self.present[key];
-        let mut contents = Buffer::zeros(bytes as usize);
-        // SAFETY: the buffer outlives the wait.
-        unsafe { self.device.download(QueueId::SYNC, contents.as_mut_ptr(), device, bytes, Route::Staged) }?;
-        self.device.wait(QueueId::SYNC)?;
-        let changed = self.refresh_mirror(device, &contents);
+        let changed = self.refresh_mirror(device, bytes as usize)?;
         if let Some(mirror) = self.whole_mirror(device, bytes).filter(|_| self.present[key].attachments.is_empty()) {
             return Ok((mirror, changed));
         }
+        let mut contents = Buffer::zeros(bytes as usize);
+        self.read_device(&mut contents, device)?;
         for (&slot, attachment) in self.present[key].attachments.iter().filter(|(slot, _)| pages::is_readable(**slot)) {
             let own = &mut contents[(slot - key) as usize..];
             let length = attachment.bytes.len().min(own.len());

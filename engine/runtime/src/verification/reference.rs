@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::{Deref, DerefMut};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -19,6 +20,7 @@ const LEAVES_REGION: i32 = 102;
 const CANNOT_LOAD: i32 = 103;
 const WORD: usize = size_of::<u64>();
 const PAGE: usize = 4096;
+const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_MAPPED_PART: usize = 16 * PAGE;
 
 #[derive(Clone, Copy)]
@@ -49,7 +51,8 @@ pub struct Part {
 impl Part {
     /// The lowest offset from `free` on. A large part lies in its pages as the data does, so they can stand in for the data's.
     pub fn first_offset(host: u64, bytes: usize, free: usize) -> usize {
-        if bytes < SMALLEST_MAPPED_PART { free } else { free + (host as usize).wrapping_sub(free) % PAGE }
+        let page = if bytes < 4 * HUGE_PAGE { PAGE } else { HUGE_PAGE };
+        if bytes < SMALLEST_MAPPED_PART { free } else { free + (host as usize).wrapping_sub(free) % page }
     }
 }
 
@@ -100,14 +103,26 @@ fn fork() -> io::Result<libc::pid_t> {
     }
 }
 
-/// Making and ending a copy costs by the page table's entry, so the program's large arrays move to huge pages.
-pub fn prepare_array(host: u64, bytes: u64) {
-    const HUGE_PAGE: u64 = 2 << 20;
-    let (start, end) = (host.next_multiple_of(HUGE_PAGE), (host + bytes) / HUGE_PAGE * HUGE_PAGE);
+/// Making and ending a copy, and its first use of the room, cost by the page. Where Linux refuses, they are just slower.
+pub fn move_to_huge_pages(address: usize, bytes: usize) {
+    let (start, end) = (address.next_multiple_of(HUGE_PAGE), (address + bytes) / HUGE_PAGE * HUGE_PAGE);
     for advice in [libc::MADV_HUGEPAGE, libc::MADV_COLLAPSE].into_iter().filter(|_| start < end) {
         // SAFETY: neither changes what the pages hold.
-        unsafe { libc::madvise(start as *mut _, (end - start) as usize, advice) };
+        unsafe { libc::madvise(start as *mut _, end - start, advice) };
     }
+}
+
+/// That takes a view of the file that starts at a huge page, with a page in use in each.
+fn move_file_to_huge_pages(file: &File, bytes: usize) -> io::Result<()> {
+    let mut space = MmapMut::map_anon(bytes + HUGE_PAGE)?;
+    let start = (space.as_mut_ptr() as usize).next_multiple_of(HUGE_PAGE);
+    (0..bytes).step_by(HUGE_PAGE).try_for_each(|offset| file.write_all_at(&[0], offset as u64))?;
+    // SAFETY: the view lies inside `space`, and goes with it.
+    unsafe {
+        libc::mmap(start as *mut _, bytes, libc::PROT_READ, libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd(), 0)
+    };
+    move_to_huge_pages(start, bytes);
+    Ok(())
 }
 
 fn new_file() -> io::Result<File> {
@@ -273,6 +288,7 @@ impl Reference {
             return Ok(Room(Some((file, map))));
         }
         file.set_len(bytes.max(1) as u64)?;
+        move_file_to_huge_pages(&file, bytes / HUGE_PAGE * HUGE_PAGE)?;
         // SAFETY: a copy uses the file only while `run` waits for it.
         let map = unsafe { MmapMut::map_mut(&file) }?;
         map.advise(Advice::DontFork)?;
