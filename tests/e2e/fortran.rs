@@ -38,6 +38,11 @@ fn transformational_intrinsics_and_sweeps_use_every_gang() {
 }
 
 #[test]
+fn a_cycle_of_an_outer_loop_keeps_the_values_that_it_passes() {
+    matches_serial("fortran/outer_cycles.f90", &[]);
+}
+
+#[test]
 fn jumps_and_statement_functions_hide_no_dependence() {
     let name = "fortran/pitfalls.f90";
     let report = matches_serial(name, &[]);

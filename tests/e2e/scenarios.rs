@@ -62,15 +62,18 @@ fn a_program_that_does_not_build_fails_and_is_not_blessed() {
 }
 
 #[test]
-fn a_missing_compiler_is_no_failed_expectation_and_a_log_keeps_its_text() {
+fn a_missing_compiler_is_no_failed_expectation_and_standard_output_holds_only_the_report() {
     let folder = Folder::new();
     folder.write("a.f90", "end");
-    folder.write("scenario.toml", "sources = 'a.f90'");
+    folder
+        .write("scenario.toml", Vec::from_iter("\u{feff}sources = 'a.f90'".encode_utf16().flat_map(u16::to_le_bytes)));
     let mut check = folder.command(BINARY);
     check.env("PATH", "").args(["check", ".", "--junit", "/dev/stdout"]);
-    assert_eq!(Output::of(check.stdout(fs::File::create(folder.path("log")).unwrap())).code, Some(2));
+    let output = Output::of(check.stdout(fs::File::create(folder.path("log")).unwrap()));
+    assert_eq!(output.code, Some(2));
+    assert!(output.stderr.ends_with("\n0 passed, 1 failed\n"), "{}", output.stderr);
     let log = fs::read_to_string(folder.path("log")).unwrap();
-    assert!(log.contains("gfortran is not installed") && log.contains("\n0 passed, 1 failed\n<?xml"), "{log}");
+    assert!(log.starts_with("<?xml") && log.contains("gfortran is not installed"), "{log}");
 }
 
 const MAKEFILE: &str = "app: src/sum.o\n\t$(CC) $^ -o $@\nsrc/sum.o: src/sum.c\n\tcd src && $(CC) -c sum.c\n";
@@ -145,7 +148,9 @@ fn compare_takes_a_scenario_and_its_traces_keep_the_output() {
     assert!(text.contains("on line 1, \"sum 100.0000000") && text.contains("by a relative 1.0e-12 at most"), "{text}");
 
     let text = folder.accscope(&["compare", "test", "--strategy", "tenth", "--vary", "-DRACE"]).succeeds().stdout;
-    assert!(text.contains("`-DRACE` is wrong, so its time does not count: race on `last`"), "{text}");
+    assert!(text.contains("`-DRACE` is wrong, so its time does not count: race on `last` at sum.c:"), "{text}");
+    let kept = folder.accscope(&["report", "runs/1-tenth-pool-on.acctrace", "--json"]).succeeds().stdout;
+    assert!(kept.contains("\"src/sum.c\"") && !kept.contains("/project/src"), "{kept}");
 }
 
 #[test]

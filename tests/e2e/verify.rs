@@ -100,4 +100,12 @@ fn a_callee_that_asks_where_it_runs_is_no_divergence() {
     let (output, report) = folder.run(&["place.cpp", "--verify"]);
     assert_eq!(report.findings("error"), [""; 0], "{}", output.succeeds().stderr);
     assert!(report.findings("note").iter().any(|it| it.starts_with("verification")));
+
+    let text = "module m\nuse openacc\ncontains\ninteger function place()\n!$acc routine seq\n\
+                place = merge(1, 2, acc_on_device(acc_device_not_host))\nend function\nend module\n\
+                use m\ninteger a(8)\n!$acc parallel loop\ndo i = 1, 8\na(i) = place()\nend do\nprint *, a\nend\n";
+    folder.write("place.f90", text);
+    let report = folder.run(&["place.f90", "--verify", "--set", "verify-regions=all+advect"]).1;
+    assert_eq!(report.findings("error"), [""; 0]);
+    assert_eq!(messages(&report, "verification"), "1 of 1 call, in 1 of 1 region; `advect` names no region that ran");
 }

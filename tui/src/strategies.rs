@@ -108,10 +108,15 @@ impl Runner {
             None => None,
         };
         let mut files = Vec::new();
-        let mut measured = measure_with(repeats, || {
+        let measured = measure_with(repeats, || {
             let folder = built.as_ref().map_or(project, |built| built.root());
             let outcome;
             (outcome, files) = run_in_copy(&self.driver, strategy, &job, folder, |job| Ok(self.driver.run(job)?))?;
+            if let Some(built) = &built {
+                let own = files_under(project);
+                let original = |source: &SourceFile| original_of(source, built.root(), project, &own);
+                outcome.traces.iter().try_for_each(|trace| accscope_analysis::move_sources(trace, original))?;
+            }
             Ok(outcome)
         })?;
         // With nothing recorded, every budget would hold and no finding could appear.
@@ -119,10 +124,6 @@ impl Runner {
             let cause =
                 "it must be compiled by $CC, $CXX, $FC or MPI's wrappers, or by nvc, nvc++ or nvfortran with -acc";
             bail!(Error::Build(format!("{} ran no directive through accscope; {cause}", program.display())));
-        }
-        if let Some(built) = built {
-            let own = files_under(project);
-            measured.run.report.move_sources(|source| original_of(source, built.root(), project, &own));
         }
         Ok((measured, files))
     }

@@ -41,6 +41,6 @@ pub use output::{Tolerance, first_difference};
 pub use ranges::Ranges;
 pub use report::{Counters, Region, Report, Variable};
 pub use retime::RetimeError;
-pub use summary::{LongTrace, PART_EVENTS, Part, pack};
+pub use summary::{LongTrace, PART_EVENTS, Part, move_sources, pack};
 pub use text::{TextOptions, counted, hint, percent, place, printable, ratio, title, variable_name};
 pub use totals::{share_of, slot};

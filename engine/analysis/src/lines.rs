@@ -14,6 +14,8 @@ pub struct Line {
     pub location: Location,
     /// On the device: a kernel's statement, or a directive's copies and launches. A GPU tells no more than the kernel.
     pub time_ns: u64,
+    /// The part of that which is copies.
+    pub copy_ns: u64,
     /// In host code, measured.
     pub host_ns: u64,
     pub work: Work,
@@ -39,12 +41,17 @@ impl Line {
         (self.bytes() > 0).then(|| (self.work.requested_bytes as f64 / self.bytes() as f64).min(1.0))
     }
 
+    pub fn kernel_ns(&self) -> u64 {
+        self.time_ns.saturating_sub(self.copy_ns)
+    }
+
     pub fn idle_lanes(&self) -> Option<f64> {
         (self.work.instructions > 0).then(|| (1.0 - self.work.working_lanes() / 32.0).max(0.0))
     }
 
     fn add(&mut self, other: &Line) {
         grow(&mut self.time_ns, other.time_ns);
+        grow(&mut self.copy_ns, other.copy_ns);
         grow(&mut self.host_ns, other.host_ns);
         self.work = self.work.combined(&other.work, u64::saturating_add);
     }
@@ -71,7 +78,7 @@ pub(crate) fn of_run(regions: &mut [Region], paths: &[CallPath], catalog: &Catal
     let mut all = Vec::new();
     for Region { id, site, counters, kernels, .. } in regions {
         let time_ns = counters.transfer_ns().saturating_add(counters.copy_ns);
-        all.push(Line { location: site.location(), time_ns, ..Line::default() });
+        all.push(Line { location: site.location(), time_ns, copy_ns: time_ns, ..Line::default() });
         for kernel in kernels {
             let own = Location { line: if kernel.line == 0 { site.line } else { kernel.line }, ..site.location() };
             let lines = counted.get(&(*id, kernel.name.as_str())).map_or(&[][..], Vec::as_slice);
@@ -84,7 +91,7 @@ pub(crate) fn of_run(regions: &mut [Region], paths: &[CallPath], catalog: &Catal
                     let (names, calls, largest_request) = (line.arrays.clone(), line.mallocs, line.largest_request);
                     kernel.heap_arrays.push(HeapArray { names, location: location.clone(), calls, largest_request });
                 }
-                all.push(Line { location, time_ns, host_ns: 0, work: line.work });
+                all.push(Line { location, time_ns, work: line.work, ..Line::default() });
             }
             all.push(Line { location: own, time_ns: left_ns, ..Line::default() });
         }

@@ -5,7 +5,6 @@ use crate::{Analyzer, CallPath, Distribution, Kernel};
 use accscope_trace::{
     DeviceKind, Ending, Error, Finding, Reader, RunInfo, Schedule, Severity, Site, SiteId, SourceFile, Trace,
 };
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -174,27 +173,6 @@ impl Report {
             self.label = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         }
         self
-    }
-
-    /// Gives each source file the path that `new_path` has for it, if any.
-    pub fn move_sources(&mut self, new_path: impl Fn(&SourceFile) -> Option<String>) {
-        let moved: FxHashMap<_, _> =
-            self.sources.iter().filter_map(|it| Some((it.path.clone(), new_path(it)?))).collect();
-        let in_findings = self.findings.iter_mut().chain(&mut self.suppressed).flat_map(|finding| {
-            let frames = finding.stack.iter_mut().map(|frame| &mut frame.location.file);
-            finding
-                .steps
-                .iter_mut()
-                .map(|step| &mut step.location.file)
-                .chain(frames)
-                .chain([&mut finding.location.file])
-        });
-        let sites = self.regions.iter_mut().map(|region| &mut region.site).chain(&mut self.routines);
-        let in_regions =
-            sites.map(|site| &mut site.file).chain(self.lines.iter_mut().map(|line| &mut line.location.file));
-        for path in self.sources.iter_mut().map(|source| &mut source.path).chain(in_regions).chain(in_findings) {
-            moved.get(path).into_iter().for_each(|new| path.clone_from(new));
-        }
     }
 
     pub fn is_modelled(&self) -> bool {

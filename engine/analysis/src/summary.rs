@@ -1,7 +1,7 @@
 //! A long trace carries the result of the one pass over its events, and is cut into parts that can be read alone.
 
 use crate::{Analyzer, Ranges, Report, slot};
-use accscope_trace::{Catalog, Ending, Error, Event, EventKind, MapAction, Reader, Record, Writer};
+use accscope_trace::{Catalog, Ending, Error, Event, EventKind, MapAction, Reader, Record, SourceFile, Writer};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
@@ -134,10 +134,34 @@ fn summarise(reader: &mut Reader, part_events: u64) -> Summary {
 /// Compresses the trace at `path` in place, and summarises it if it has more than `part_events`. `amend` gets the
 /// ending that the program wrote, if it wrote one, and the time of its last event.
 pub fn pack(path: &Path, part_events: u64, amend: impl FnOnce(Option<Ending>, u64) -> Ending) -> Result<(), Error> {
+    repack(path, part_events, &FxHashMap::default(), amend)
+}
+
+/// Gives each source file of the trace at `path` the path that `new_path` has for it, if any.
+pub fn move_sources(path: &Path, mut new_path: impl FnMut(&SourceFile) -> Option<String>) -> Result<(), Error> {
+    let mut reader = Reader::open(path)?;
+    while reader.next().is_some() {}
+    let catalog = reader.into_catalog();
+    let moved = FxHashMap::from_iter(catalog.sources.iter().filter_map(|it| Some((it.path.clone(), new_path(it)?))));
+    match catalog.ending.filter(|_| !moved.is_empty() && catalog.damage.is_none()) {
+        Some(ending) => repack(path, PART_EVENTS, &moved, |_, _| ending),
+        None => Ok(()),
+    }
+}
+
+fn repack(
+    path: &Path,
+    part_events: u64,
+    moved: &FxHashMap<String, String>,
+    amend: impl FnOnce(Option<Ending>, u64) -> Ending,
+) -> Result<(), Error> {
     let mut reader = Reader::open(path)?;
     let mut writer = Writer::packed(path, &reader.catalog().run)?;
     let (mut ending, mut last_ns, mut events) = (None, 0, 0);
-    while let Some(record) = reader.next_record() {
+    while let Some(mut record) = reader.next_record() {
+        for file in record.files_mut() {
+            moved.get(file).into_iter().for_each(|new| file.clone_from(new));
+        }
         if let Record::Event(event) = &record {
             last_ns = last_ns.max(event.host.end).max(event.kind.device_span().map_or(0, |span| span.end));
             events += 1;

@@ -22,16 +22,15 @@ pub struct Lag {
 }
 
 impl Checker {
-    pub fn lag(&self, device: Bytes) -> Lag {
-        let Some(mapping) = self.memory.mapping(device.start).filter(|mapping| mapping.host_is_readable) else {
-            return Lag::default();
-        };
-        let pages = match mapping.host_snapshot.is_none() && mapping.before_input.is_empty() {
-            true => self.memory.in_step.pages_in(&device),
-            false => by_page(device.clone()).map(|(page, _)| page).collect(),
-        };
+    /// Whether the host's side of the mapping at this address is still the program's.
+    pub fn may_read_host(&self, device: u64) -> bool {
+        self.memory.mapping(device).is_some_and(|mapping| mapping.host_is_readable)
+    }
+
+    /// `differing`: the stretches in which the two sides' bytes are not all equal.
+    pub fn lag(&self, device: Bytes, differing: impl Iterator<Item = Bytes>) -> Lag {
         let mut stale = ByteSet::default();
-        for page in pages {
+        for (page, _) in differing.flat_map(by_page) {
             self.memory.host_newer(page).inspect(|newer| stale.insert_page(page, newer));
         }
         Lag { stale: runs(&stale.within(device.clone())), unset: runs(&self.memory.unset.within(device)) }

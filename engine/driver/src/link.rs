@@ -155,5 +155,8 @@ fn without_echoes(messages: &str) -> String {
     if ["internal compiler error", "sorry, unimplemented", "unsupported (mode"].iter().any(|it| text.contains(it)) {
         text += "note: GCC cannot compile this for the device; this is a limit of accscope's toolchain\n";
     }
+    if text.contains("during IPA pass") {
+        text += "note: it crashes so on a C++ function that reaches the device by inlining, and is recursive\n";
+    }
     if text.is_empty() { messages.into() } else { text }
 }

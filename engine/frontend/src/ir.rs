@@ -115,6 +115,8 @@ pub struct Access {
     /// It goes through a pointer that is stored in the variable, after this many subscripts (the last such pointer
     /// counts). Its storage is then unknown.
     pub indirect: Option<usize>,
+    /// It is of what an allocatable component holds, which lies outside the variable's own bytes.
+    pub is_in_allocation: bool,
     /// Where the language says that accesses of different types never overlap, a word for this one's.
     pub element: Option<String>,
     pub mode: Mode,
@@ -206,7 +208,19 @@ impl Access {
     /// Of a whole variable.
     pub fn whole(variable: VariableId, name: &str, mode: Mode) -> Access {
         let (members, subscripts, indirect, element, atomic, line, column) = Default::default();
-        Access { variable, members, subscripts, indirect, element, mode, atomic, text: name.into(), line, column }
+        Access {
+            variable,
+            members,
+            subscripts,
+            indirect,
+            is_in_allocation: false,
+            element,
+            mode,
+            atomic,
+            text: name.into(),
+            line,
+            column,
+        }
     }
 
     pub fn is_whole(&self) -> bool {

@@ -13,7 +13,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes));
     let cause = match read {
-        Ok(length) if length as u64 <= LARGEST_FILE => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
+        Ok(length) if length as u64 <= LARGEST_FILE => return Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned()),
         Ok(_) => std::io::Error::other("it is over 16 MiB, which no scenario needs"),
         Err(cause) => cause,
     };

@@ -26,10 +26,23 @@ pub(crate) fn inside(item: Item, name: &str) -> Result<PathBuf, Error> {
     Ok(parts().collect())
 }
 
+/// With no `..` where it can be left out, since `git apply` and `patch` refuse such a path.
+fn joined(folder: &Path, name: &Path) -> PathBuf {
+    let mut path = folder.to_owned();
+    for part in name.components() {
+        if part == Component::ParentDir && path.file_name().is_some() && !path.is_symlink() {
+            path.pop();
+        } else {
+            path.push(part);
+        }
+    }
+    if path.as_os_str().is_empty() { ".".into() } else { path }
+}
+
 impl Files<'_> {
     pub fn existing(&self, item: Item) -> Result<PathBuf, Error> {
         let name = item.text()?;
-        let path = self.folder.join(&name);
+        let path = joined(self.folder, name.as_ref());
         if !name.is_empty() && (self.exists)(&path) {
             return Ok(path);
         }

@@ -220,7 +220,7 @@ impl Scenario {
             if value > budget.limit {
                 let [value, limit] = metric.show_apart([value, budget.limit]);
                 let message = format!("{} is {value}, over its budget of {limit}", metric.name());
-                failures.push(blame(self.failure("budget", budget.line, message), metric, report));
+                failures.push(blame(self.failure("budget", budget.line, message), metric, report, None));
             }
         }
         failures
@@ -245,7 +245,7 @@ impl Scenario {
                 let allowed = if percent > 0.0 { format!(", by more than {percent}%") } else { String::new() };
                 let failure =
                     self.failure("baseline", *line, format!("{} {way} from {from} to {to}{allowed}", metric.name()));
-                failures.push(if now > before { blame(failure, metric, report) } else { failure });
+                failures.push(if now > before { blame(failure, metric, report, Some(now - before)) } else { failure });
             }
         }
         failures
@@ -280,10 +280,14 @@ fn named(finding: &Finding) -> String {
     accscope_analysis::Pattern { kind: finding.kind, variable }.to_string()
 }
 
-/// Points at the region with the largest part of a figure that is too high.
-fn blame(failure: Failure, metric: Metric, report: &Report) -> Failure {
+/// Points at the region whose part of a figure is just its rise, as a new directive's is, or else at the largest part.
+fn blame(failure: Failure, metric: Metric, report: &Report, rise: Option<u64>) -> Failure {
     let part = |region: &&accscope_analysis::Region| metric.of_counters(&region.counters);
-    let Some(region) = report.regions.iter().max_by_key(part).filter(|region| part(region) > 0) else { return failure };
+    let Some(region) =
+        report.regions.iter().max_by_key(|it| (Some(part(it)) == rise, part(it))).filter(|region| part(region) > 0)
+    else {
+        return failure;
+    };
     let moved = |variable: &&accscope_analysis::Variable| match metric {
         Metric::H2dBytes => variable.h2d_bytes,
         Metric::D2hBytes => variable.d2h_bytes,

@@ -6,7 +6,7 @@ mod verification;
 mod words;
 
 pub use flags::rooted_flags;
-pub use verification::{Bound, Calls, names_region};
+pub use verification::{Bound, Calls, names_region, region_names};
 pub use words::{nearest, parse_size};
 
 use std::collections::{BTreeMap, BTreeSet};

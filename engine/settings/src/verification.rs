@@ -61,12 +61,16 @@ impl fmt::Display for Calls {
 
 /// `regions`: `all`, or a list of functions, files and `FILE:LINE`s.
 pub fn names_region(regions: &str, file: &str, line: u32, function: &str) -> bool {
-    regions.split(SEPARATOR).map(str::trim).any(|name| {
+    region_names(regions).any(|name| {
         let path = name.strip_suffix(&format!(":{line}")).unwrap_or(name);
         name == "all"
             || name.eq_ignore_ascii_case(function)
             || !path.is_empty() && std::path::Path::new(file).ends_with(path)
     })
+}
+
+pub fn region_names(regions: &str) -> impl Iterator<Item = &str> {
+    regions.split(SEPARATOR).map(str::trim)
 }
 
 /// A finite number that is not negative.

@@ -117,6 +117,27 @@ pub enum Record {
     Ending(Ending),
 }
 
+impl Record {
+    /// The paths of source files in it.
+    pub fn files_mut(&mut self) -> Vec<&mut String> {
+        match self {
+            Record::Source(source) => vec![&mut source.path],
+            Record::Site(site) => vec![&mut site.file],
+            Record::Stack(stack) => vec![&mut stack.frame.location.file],
+            Record::Finding(Finding { location, steps, stack, .. }) => {
+                let others =
+                    steps.iter_mut().map(|it| &mut it.location).chain(stack.iter_mut().map(|it| &mut it.location));
+                others.chain([location]).map(|it| &mut it.file).collect()
+            }
+            Record::Lines(Lines { kernels, routines, .. }) => {
+                let lines = kernels.iter_mut().flat_map(|it| &mut it.lines).filter_map(|it| it.location.as_mut());
+                lines.map(|it| &mut it.file).chain(routines.iter_mut().map(|it| &mut it.file)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]

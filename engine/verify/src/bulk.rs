@@ -7,6 +7,8 @@ const SMALLEST_SHARE: usize = 2 << 20;
 /// More cannot get more from the memory.
 const MOST_THREADS: usize = 12;
 
+pub const BLOCK: usize = 2048;
+
 fn share_of(bytes: usize) -> usize {
     static THREADS: std::sync::LazyLock<usize> =
         std::sync::LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS));
@@ -45,7 +47,6 @@ fn add_run(runs: &mut Vec<Range<usize>>, run: Range<usize>) {
 }
 
 fn runs_from<const UNIT: usize>(start: usize, one: &[u8], other: &[u8]) -> Vec<Range<usize>> {
-    const BLOCK: usize = 2048;
     let mut runs = Vec::new();
     for (start, (one, other)) in (start..).step_by(BLOCK).zip(one.chunks(BLOCK).zip(other.chunks(BLOCK))) {
         if one != other {
@@ -60,9 +61,10 @@ fn runs_from<const UNIT: usize>(start: usize, one: &[u8], other: &[u8]) -> Vec<R
     runs
 }
 
-/// The runs of whole `unit`s, of 1, 2, 4 or 8 bytes, in which two slices differ.
+/// The runs of whole `unit`s, of 1, 2, 4, 8 or [`BLOCK`] bytes, in which two slices differ.
 pub fn differing_runs(one: &[u8], other: &[u8], unit: usize) -> Vec<Range<usize>> {
-    let find = [runs_from::<1>, runs_from::<2>, runs_from::<4>, runs_from::<8>][unit.ilog2() as usize];
+    let find = [runs_from::<1>, runs_from::<2>, runs_from::<4>, runs_from::<8>, runs_from::<BLOCK>]
+        [unit.ilog2().min(4) as usize];
     let share = share_of(one.len());
     let shares = (0..).step_by(share).zip(one.chunks(share).zip(other.chunks(share)));
     let mut runs = Vec::new();

@@ -7,6 +7,6 @@ mod bulk;
 mod comparison;
 mod number;
 
-pub use bulk::{are_equal, copy, differing_runs};
+pub use bulk::{BLOCK, are_equal, copy, differing_runs};
 pub use comparison::{Comparison, Difference, Outcome, Summation, Tolerance, Verdict};
 pub use number::Format;

@@ -182,7 +182,24 @@ static void tables_in_a_routine(void) {
   show("a routine's tables", b);
 }
 
+static void a_chosen_buffer(int is_first) {
+  double *first = __builtin_malloc(sizeof a), *second = __builtin_malloc(sizeof a);
+  for (int i = 0; i < N; i++) first[i] = second[i] = 1;
+  double *chosen = is_first ? first : second;
+#pragma acc kernels copy(first[0:N])
+  for (int i = 1; i < N; i++) first[i] += chosen[i - 1];
+  show("a pointer that a conditional chose", first);
+  __builtin_free(first), __builtin_free(second);
+
+  double sized[N - 1 + is_first], *same = sized;
+  for (int i = 0; i < N; i++) sized[i] = 1;
+#pragma acc kernels
+  for (int i = 1; i < N; i++) sized[i] += same[i - 1];
+  show("a pointer to an array of variable length", sized);
+}
+
 int main(int count, char **words) {
+  a_chosen_buffer(count);
   show(words[count] ? "" : "start", a);
   hidden_dependences(N - count);
   loops_around_launches();

@@ -87,7 +87,39 @@ static void lambdas(double *p, int terms) {
   show("a captured index");
 }
 
+struct Samples {
+  long count;
+  int values[15];
+  double *more;
+  int tree(int k) const { return k >= 15 ? 0 : values[k] + tree(2 * k + 1) + tree(2 * k + 2); }
+};
+
+// GCC builds `made` in its caller's place.
+static Samples sampled() {
+  Samples made = {0, {}, a};
+#pragma acc parallel loop
+  for (int i = 0; i < 15; i++) made.values[i] = i * i;
+#pragma acc parallel loop copy(made, made.more[0:N])
+  for (int i = 0; i < N; i++) made.more[i] = made.values[i % 15];
+  return made;
+}
+
+struct Point {
+  double x, y;
+  Point(double across, double up) : x(across), y(up) {}
+};
+
+static void objects() {
+  Samples samples = sampled();
+  show("a result that regions fill");
+  Point point(0, 0);
+#pragma acc parallel loop private(point)
+  for (int i = 0; i < 15; i++) point = Point(samples.tree(i), 2), a[i] = point.x * point.y;
+  show("a recursive member, and a private with no default constructor");
+}
+
 int main(int count, char **) {
+  objects();
   templates(a);
   reductions();
   lambdas(a, 2 + count);

@@ -3,7 +3,7 @@
 use crate::run_options::{check_device, device, seconds};
 use crate::running::{Measured, file_stem};
 use crate::strategies::{self, Runner};
-use crate::streams::print;
+use crate::streams::{print, tell};
 use crate::{FAILED, TROUBLE, exit_status};
 use accscope_analysis::{TextOptions, printable};
 use accscope_driver::Job;
@@ -53,6 +53,17 @@ pub struct Args {
     timeout: Option<f64>,
 }
 
+impl Args {
+    /// Standard output is left to a report that is sent there.
+    fn say(&self, text: impl AsRef<str>) -> anyhow::Result<()> {
+        if !self.junit.iter().chain(&self.sarif).any(|path| is_standard_output(path)) {
+            return print(text.as_ref());
+        }
+        tell(text.as_ref());
+        Ok(())
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if args.bless && args.device != DeviceChoice::Sim {
         bail!("--bless needs the simulator, whose figures repeat exactly");
@@ -84,9 +95,9 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let [passed, failed, skipped] = [Status::Passed, Status::Failed, Status::Skipped]
         .map(|status| cases().filter(|case| case.status() == status).count());
     let skipped = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
-    print(format!("{passed} passed, {failed} failed{skipped}\n"))?;
+    args.say(format!("{passed} passed, {failed} failed{skipped}\n"))?;
     if cases().flat_map(|case| &case.failures).any(|failure| failure.rule == "baseline") {
-        print("If the new figures are right, --bless makes them the baseline.\n")?;
+        args.say("If the new figures are right, --bless makes them the baseline.\n")?;
     }
     for (path, (kind, format)) in reports {
         write_report(path, kind, &format(&results)).with_context(|| cannot_write(path))?;
@@ -100,7 +111,15 @@ fn is_stream(path: &Path) -> bool {
         || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir())
 }
 
+fn is_standard_output(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/fd/1"].map(Path::new).contains(&path)
+}
+
 fn write_report(path: &Path, kind: FileKind, text: &str) -> std::io::Result<()> {
+    // Opening it anew would not move the place at which the shell's next command writes.
+    if is_standard_output(path) {
+        return std::io::stdout().write_all(text.as_bytes());
+    }
     if !is_stream(path) {
         return accscope_trace::replace_file(path, kind, text);
     }
@@ -195,7 +214,7 @@ fn run_all(
 fn conclude(args: &Args, scenario: &Scenario, baseline: &Baseline, attempts: &[Attempt]) -> anyhow::Result<Judged> {
     let judged = scenario.judge(attempts, Some(baseline).filter(|_| !args.bless));
     let headline = attempts.iter().find_map(Attempt::run).map(|run| format!(" ({})", run.report.headline()));
-    print(format!("{}{}\n", printable(&scenario.name), headline.unwrap_or_default()))?;
+    args.say(format!("{}{}\n", printable(&scenario.name), headline.unwrap_or_default()))?;
     let color = TextOptions::for_stream(&std::io::stdout()).color;
     let width = scenario.strategies.iter().map(|strategy| strategy.name.chars().count()).max().unwrap_or(0);
     for case in &judged.cases {
@@ -205,9 +224,9 @@ fn conclude(args: &Args, scenario: &Scenario, baseline: &Baseline, attempts: &[A
             Status::Skipped => ("skip", "33"),
         };
         let word = if color { format!("\x1b[{style}m{word}\x1b[0m") } else { word.into() };
-        print(format!("{}\n", format!("  {word}  {:<width$}  {}", printable(&case.name), case.summary).trim_end()))?;
+        args.say(format!("{}\n", format!("  {word}  {:<width$}  {}", printable(&case.name), case.summary).trim_end()))?;
         for line in String::from_iter(case.failures.iter().map(ToString::to_string)).lines() {
-            print(format!("        {line}\n"))?;
+            args.say(format!("        {line}\n"))?;
         }
     }
     if args.bless
@@ -215,12 +234,12 @@ fn conclude(args: &Args, scenario: &Scenario, baseline: &Baseline, attempts: &[A
     {
         let blessed = Baseline::of(scenario, attempts);
         if judged.cases.iter().any(|case| case.status() == Status::Failed) {
-            print(format!("  {} is left as it was, since the scenario fails\n", path.display()))?;
+            args.say(format!("  {} is left as it was, since the scenario fails\n", path.display()))?;
         } else if blessed != *baseline {
             blessed.write(path)?;
-            print(format!("  wrote {}\n", path.display()))?;
+            args.say(format!("  wrote {}\n", path.display()))?;
         }
     }
-    print("\n")?;
+    args.say("\n")?;
     Ok(judged)
 }

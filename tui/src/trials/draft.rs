@@ -3,7 +3,7 @@
 use super::bytes_of;
 use super::overlay::Overlay;
 use crate::strategies::{files_under, original_of};
-use accscope_analysis::Report;
+
 use accscope_driver::{Driver, FolderCopy, Job, ProjectBuild};
 use accscope_fix::Files;
 use accscope_scenario::Setup;
@@ -81,17 +81,17 @@ impl Draft {
         }
     }
 
-    /// Makes the report speak of the user's own files.
-    pub fn restore_names(&mut self, report: &mut Report) {
-        for source in report.sources.iter() {
-            self.originals.entry(source.path.clone()).or_insert_with(|| match &self.copy {
+    /// Makes a trace speak of the user's own files.
+    pub fn restore_names(&mut self, trace: &Path) -> anyhow::Result<()> {
+        Ok(accscope_analysis::move_sources(trace, |source| {
+            let original = self.originals.entry(source.path.clone()).or_insert_with(|| match &self.copy {
                 Copy::Sources(overlay) => Some(overlay.original(source.path.as_ref()).to_string_lossy().into()),
                 Copy::Project { folder, copy, .. } => {
                     original_of(source, copy.root(), folder, &files_under(folder)).filter(|it| Path::new(it).is_file())
                 }
             });
-        }
-        report.move_sources(|source| self.originals[&source.path].clone());
+            original.clone()
+        })?)
     }
 
     /// The user's files that are known to be part of the program.

@@ -144,9 +144,10 @@ impl Trials {
 
     fn trial(&mut self) -> anyhow::Result<Trial> {
         let ran = self.run_built(&self.draft)?;
+        ran.0.traces.iter().try_for_each(|trace| self.draft.restore_names(trace))?;
         let reports = ran.0.traces.iter().map(|trace| Report::open(trace)).collect::<Result<Vec<_>, _>>()?;
         let mut report = Report::of_processes(reports).expect("a run has a trace");
-        self.draft.restore_names(&mut report);
+
         report.suppress(&self.strategy.suppress);
         Ok(Trial { report, output: self.output_of(&ran) })
     }

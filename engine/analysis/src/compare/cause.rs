@@ -1,6 +1,6 @@
 //! The largest part of the gap between two runs, and where it lies.
 
-use super::{Comparison, MatchedRegion, Run};
+use super::{Comparison, MatchedRegion, Run, host_gains};
 use crate::text::{counted, place, title};
 use crate::{Counters, Kernel, Report};
 use accscope_timing::Handicap;
@@ -70,10 +70,9 @@ fn mallocs(counters: &Counters) -> String {
 
 fn in_host_code(slower: &Run, faster: &Run) -> String {
     let [slowly, quickly] = [slower, faster].map(|run| units::nanoseconds(run.host_ns));
-    let lines = slower.report.lines.iter().filter(|line| line.host_ns > (slower.host_ns - faster.host_ns) / 2);
-    let at = lines
-        .max_by_key(|line| line.host_ns)
-        .map(|it| format!("; most of it at {}", place(&it.location.file, it.location.line)));
+    let gains =
+        host_gains(&slower.report, &faster.report).filter(|(_, ns)| *ns > (slower.host_ns - faster.host_ns) / 2);
+    let at = gains.max_by_key(|(_, ns)| *ns).map(|(at, _)| format!("; most of it at {}", place(&at.file, at.line)));
     format!("in host code, {slowly} against {quickly}, as measured{}", at.unwrap_or_default())
 }
 

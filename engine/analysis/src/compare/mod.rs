@@ -9,7 +9,8 @@ pub(crate) use imbalance::Imbalance;
 
 use crate::json::merged;
 use crate::{Region, Report, Tolerance, printable};
-use accscope_trace::{DeviceKind, Finding, Severity};
+use accscope_trace::{DeviceKind, Finding, Location, Severity};
+use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 #[derive(Clone, Debug)]
@@ -177,17 +178,35 @@ fn count_host_code(runs: &mut [Run]) {
     const LEAST_NOISE_NS: u64 = 1_000_000;
     /// Up to here, a time may be twice what it was.
     const SHORT_NS: u64 = 20_000_000;
+    /// Up to here, a busy machine may triple it, but not in the program's own lines alone.
+    const STALL_NS: u64 = 250_000_000;
     let finished = || runs.iter().filter(|run| run.report.complete).map(|run| &run.report);
-    let Some(least) = finished().map(|report| report.host_ns).min().filter(|&ns| ns > 0) else { return };
-    let noisy = least.saturating_add(LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5);
-    if finished().all(|it| it.host_ns <= noisy) || finished().any(|it| it.run.device != runs[0].report.run.device) {
+    let Some(quickest) = finished().min_by_key(|report| report.host_ns).filter(|it| it.host_ns > 0) else { return };
+    let least = quickest.host_ns;
+    let is_slower = |report: &Report| {
+        let gap = report.host_ns.saturating_sub(least);
+        let in_lines = || host_gains(report, quickest).fold(0, |sum: u64, (_, ns)| sum.saturating_add(ns));
+        gap > LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5
+            && (gap > least.saturating_mul(2).min(STALL_NS) || in_lines() > gap / 2)
+    };
+    if !finished().any(is_slower) || finished().any(|it| it.run.device != runs[0].report.run.device) {
         return;
     }
-    for run in runs {
-        run.host_ns = if run.report.host_ns > noisy { run.report.host_ns } else { least };
+    let times = Vec::from_iter(runs.iter().map(|run| if is_slower(&run.report) { run.report.host_ns } else { least }));
+    for (run, host_ns) in runs.iter_mut().zip(times) {
+        run.host_ns = host_ns;
         let spread = run.spread.iter_mut().flat_map(|spread| [&mut spread.min_ns, &mut spread.max_ns]);
         spread.chain([&mut run.time_ns]).for_each(|ns| crate::totals::grow(ns, run.host_ns));
     }
+}
+
+/// The lines whose host code takes over twice as long as in the other run, each with the difference.
+fn host_gains<'a>(slower: &'a Report, faster: &Report) -> impl Iterator<Item = (&'a Location, u64)> {
+    let others = FxHashMap::from_iter(faster.lines.iter().map(|line| (&line.location, line.host_ns)));
+    slower.lines.iter().filter_map(move |line| {
+        let other = others.get(&line.location).copied().unwrap_or(0);
+        (line.host_ns / 2 > other).then(|| (&line.location, line.host_ns - other))
+    })
 }
 
 /// The runs whose output was recorded. The first is the reference, so sound ones come first.

@@ -20,10 +20,15 @@ impl Report {
     }
 
     pub(super) fn line_table(&self, options: &TextOptions) -> String {
-        let inside = Vec::from_iter(self.lines.iter().filter(|line| line.work.instructions > 0));
-        let whole = inside.iter().fold(0, |sum: u64, line| sum.saturating_add(line.time_ns));
+        let mut inside = Vec::from_iter(self.lines.iter().filter(|line| line.work.instructions > 0));
+        inside.sort_by_key(|line| Reverse(line.kernel_ns()));
+        let whole = inside.iter().fold(0, |sum: u64, line| sum.saturating_add(line.kernel_ns()));
         let is_shown = |line: &&Line| {
-            if options.all { line.time_ns > 0 } else { line.time_ns > whole / 100 && whole > self.active_ns / 20 }
+            if options.all {
+                line.kernel_ns() > 0
+            } else {
+                line.kernel_ns() > whole / 100 && whole > self.active_ns / 20
+            }
         };
         let lines = Vec::from_iter(inside.into_iter().filter(is_shown));
         if lines.is_empty() {
@@ -32,8 +37,8 @@ impl Report {
         let (shown, rest) = top(&lines, options.limit(ROWS), "line");
         let table = Table::new(&lines[..shown])
             .text("in kernels", |line| place(&line.location.file, line.location.line))
-            .figure("time", |line| Unit::Time.cell(Some(line.time_ns)))
-            .figure("%", |line| percent(line.time_ns, whole))
+            .figure("time", |line| Unit::Time.cell(Some(line.kernel_ns())))
+            .figure("%", |line| percent(line.kernel_ns(), whole))
             .optional("bytes", |line| Unit::Bytes.cell(Some(line.bytes())))
             .figure("used", |line| percentage(line.coalescing()))
             .figure("idle lanes", |line| percentage(line.idle_lanes()))

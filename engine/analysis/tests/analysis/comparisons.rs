@@ -145,3 +145,18 @@ fn ranks_add_their_counts_and_the_slowest_gives_the_time() {
     assert_eq!((whole.active_ns, whole.totals.kernel_ns, whole.totals.launches), (times[0] + times[1], 4_000_000, 3));
     assert_eq!((whole.regions.len(), whole.regions[0].calls, whole.findings[0].kind), (1, 3, FindingKind::Race));
 }
+
+#[test]
+fn host_time_counts_where_a_line_shows_it_and_not_where_the_machine_stalled() {
+    let with_host = |label, kernel_ns, host_ms: u64, in_line_ms: u64| {
+        let mut report = run(label, kernel_ns, |_| {});
+        let location = Location { file: "plate.c".into(), line: 9 };
+        report.lines.push(accscope_analysis::Line { location, host_ns: in_line_ms * 1_000_000, ..Default::default() });
+        Report { host_ns: host_ms * 1_000_000, ..report }
+    };
+    let verdict = |in_line_ms| {
+        Comparison::new(vec![with_host("quick", 50_000, 112, in_line_ms), with_host("slow", 900_000, 72, 20)]).verdict
+    };
+    assert!(verdict(22)[0].starts_with("`quick` is fastest"));
+    assert!(verdict(60)[1].ends_with("in host code, 112 ms against 72.0 ms, as measured; most of it at plate.c:9."));
+}

@@ -1,4 +1,4 @@
-//! GCC takes `routine` only outside classes, so a member function that shares out loops is defined after its class.
+//! GCC takes `routine` only outside classes, so a member function that shares out loops, or calls itself, is defined after its class.
 
 use super::declarations::Function;
 use super::program::Program;
@@ -8,7 +8,7 @@ use super::text;
 use tree_sitter::Node;
 
 /// Words that a definition outside the class may not repeat.
-const ONLY_INSIDE: [&str; 5] = ["static", "virtual", "override", "final", "friend"];
+const ONLY_INSIDE: [&str; 4] = ["virtual", "override", "final", "friend"];
 
 pub(super) struct Moved {
     /// The definition up to its body.
@@ -72,6 +72,7 @@ pub(super) fn move_out(program: &Program, function: &Function) -> Option<Moved> 
         None => Default::default(),
     };
     let before = program.text.flat(function.node.start_byte()..name.start_byte());
+    let before = Vec::from_iter(before.split_whitespace().filter(|word| *word != "static")).join(" ");
     let inline = if text::words(&before).any(|word| &before[word] == "inline") { "" } else { "inline " };
     let head = format!(
         "{parameters}__attribute__((__flatten__)) {STAYS_A_CALL}{inline}{before} {}{arguments}::{}",

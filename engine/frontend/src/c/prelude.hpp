@@ -52,6 +52,16 @@ template <class T> struct accscope_boxed<T *__restrict> : accscope_boxed<T *> {}
 template <class T> struct accscope_boxed<T *const __restrict> : accscope_boxed<T *> {};
 template <class T, unsigned long N> struct accscope_boxed<T[N]> { typedef accscope_box<T[N], true> type; };
 
+/* A private object. One that has no default constructor is left unset, if assigning to it only copies bytes. */
+template <class T, bool unset = !__is_constructible(T) && __is_trivially_copyable(T)> struct accscope_private {
+  T value;
+  __attribute__((__always_inline__)) T &get() { return value; }
+};
+template <class T> struct accscope_private<T, true> {
+  char bytes[sizeof(T)] __attribute__((__aligned__(__alignof__(T))));
+  __attribute__((__always_inline__)) T &get() { return *(T *)(void *)bytes; }
+};
+
 /* A variable that is a pointer, or else null. */
 template <class T> char *accscope_as_pointer(const T &) { return 0; }
 template <class T> T *accscope_as_pointer(T *const &pointer) { return pointer; }

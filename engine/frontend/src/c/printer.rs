@@ -331,6 +331,12 @@ impl<'a> Writer<'a> {
         let (origin, name) = (&self.outline.origins[id], self.out.fresh(&data.path));
         let Some(mut address) = address.map(|it| self.long(it)) else {
             let ty = self.type_of(id, "");
+            if origin.ty.shape() == Shape::Record
+                && origin.ty.instances.iter().any(|&it| !self.program.types().methods(it).is_empty())
+            {
+                self.emit(&format!("accscope_private<{ty} > {name};"));
+                return self.bindings.push((id, format!("{name}.get()")));
+            }
             self.emit(&format!("{ty} {name};"));
             return self.bindings.push((id, name));
         };

@@ -32,7 +32,9 @@ pub(super) fn to_rewrite(program: &Program, routines: &Routines) -> Vec<usize> {
         let has_directives = kinds().any(|kind| !matches!(kind, Kind::Routine | Kind::Cache | Kind::Declare));
         kinds().all(|kind| kind.compute().is_none())
             && program.declarations.function_at(function.node.start_byte()).is_some_and(|it| it.node == function.node)
-            && function.body.is_some_and(|body| has_directives || body.descendants().iter().any(is_lacking))
+            && function.body.is_some_and(|body| {
+                has_directives || routines.moved.contains_key(index) || body.descendants().iter().any(is_lacking)
+            })
     };
     let mut found: Vec<_> = routines.directives.keys().copied().filter(needs_work).collect();
     found.sort_unstable();

@@ -68,6 +68,13 @@ pub(super) fn callees<'a>(program: &Program, body: Node<'a>) -> Vec<String> {
     calls.filter_map(|call| Some(program.code(syntax::last_name(call.field("function")?)))).collect()
 }
 
+/// No inlining brings all of such a function to the device.
+fn calls_itself(program: &Program, function: &Function) -> bool {
+    let calls = function.body.into_iter().flat_map(Syntax::descendants).filter(|it| it.kind() == "call_expression");
+    let mut callees = calls.filter_map(|call| Some(program.code(call.field("function")?)));
+    callees.any(|callee| callee.trim_start_matches("this->") == function.name)
+}
+
 pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
     let (functions, mut routines) = (&program.declarations.functions, Routines::default());
     let named = |name: &str| program.declarations.called(name).to_vec();
@@ -132,7 +139,12 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
             let is_host =
                 program.directives_in(body.byte_range()).iter().any(|it| it.directive.kind.compute().is_some());
             let is_marked = all.iter().any(|index| routines.directives.contains_key(index));
-            if !is_host && !is_marked && (level.is_some() || all.iter().all(|&index| is_plain(&functions[index]))) {
+            if !is_host
+                && !is_marked
+                && (level.is_some()
+                    || all.iter().all(|&index| is_plain(&functions[index]))
+                    || all.iter().any(|&index| calls_itself(program, &functions[index])))
+            {
                 routines
                     .directives
                     .extend(all.into_iter().map(|index| (index, implied_directive(program, body.start_byte(), level))));
@@ -141,10 +153,11 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
     }
     let has_loops =
         |it: &Function| program.directives_in(it.node.byte_range()).iter().any(|it| it.directive.kind == Kind::Loop);
-    let sharing =
-        routines.directives.iter().filter(|(index, it)| Level::of(it).is_some() && has_loops(&functions[**index]));
+    let not_inlined = routines.directives.iter().filter(|(index, it)| {
+        Level::of(it).is_some() && has_loops(&functions[**index]) || calls_itself(program, &functions[**index])
+    });
     routines.moved =
-        sharing.filter_map(|(&index, _)| Some((index, methods::move_out(program, &functions[index])?))).collect();
+        not_inlined.filter_map(|(&index, _)| Some((index, methods::move_out(program, &functions[index])?))).collect();
     routines
 }
 

@@ -99,6 +99,9 @@ impl PartialEq for Name<'_> {
     }
 }
 
+/// The function's result, or the pointer to where it is built.
+pub const RESULT: Name = Name { number: 0, spelled: "" };
+
 impl Eq for Name<'_> {}
 
 impl std::hash::Hash for Name<'_> {
@@ -154,7 +157,7 @@ fn is_in_name(character: char) -> bool {
 /// The name that `text` starts with, and its length.
 fn leading_name(text: &str) -> Option<(Name<'_>, usize)> {
     if text.starts_with("<retval>") {
-        return Some((Name { number: 0, spelled: "" }, "<retval>".len()));
+        return Some((RESULT, "<retval>".len()));
     }
     let word = &text[..text.find(|it| !is_in_name(it)).unwrap_or(text.len())];
     let declared = word.match_indices("D.").find_map(|(at, _)| {
@@ -194,7 +197,7 @@ impl<'a> Body<'a> {
         let parameters: Vec<_> = parameters.filter_map(declaration).collect();
         body.parameters = parameters.iter().map(|(name, _)| *name).collect();
         body.types.extend(parameters);
-        body.types.insert(Name { number: 0, spelled: "" }, "");
+        body.types.insert(RESULT, "");
 
         // An empty line follows the variables if there are any, and the statements too.
         let declarations = |code: &'a str| {
@@ -210,11 +213,15 @@ impl<'a> Body<'a> {
         body.types.extend(own.lines().filter(is_automatic).filter_map(declaration));
         body.types.extend(typed.lines().filter_map(declaration).filter(|(name, _)| name.is_temporary()));
 
+        // A variable that C++ returns may be the result itself, and the statements then call it that.
+        let result = own.lines().filter(|line| line.contains("[value-expr: <retval>]")).find_map(declaration);
+        let result = result.map_or(RESULT, |(name, _)| name);
         for line in code[own.len()..].lines().take_while(|line| *line != "}").filter(|line| !line.trim().is_empty()) {
-            let mut reader = Reader { rest: line.trim(), position: (0, 0) };
+            let mut reader = Reader { rest: line.trim(), position: (0, 0), result };
             let operation = reader.operation().unwrap_or_else(|| {
                 let words = line.split(|it| !is_in_name(it));
-                Operation::Unknown(words.filter_map(|word| Some(leading_name(word)?.0)).collect())
+                let names = words.filter_map(|word| Some(leading_name(word)?.0));
+                Operation::Unknown(names.chain(line.contains("<retval>").then_some(result)).collect())
             });
             if let Operation::Label(label) = operation {
                 body.labels.insert(label, body.statements.len());
@@ -245,6 +252,7 @@ struct Reader<'a> {
     rest: &'a str,
     /// The first that was met.
     position: Position,
+    result: Name<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -295,7 +303,7 @@ impl<'a> Reader<'a> {
     fn name(&mut self) -> Option<Name<'a>> {
         let (name, length) = leading_name(self.rest)?;
         self.rest = &self.rest[length..];
-        Some(name)
+        Some(if name == RESULT { self.result } else { name })
     }
 
     fn number(&mut self) -> Option<Operand<'a>> {

@@ -114,7 +114,8 @@ impl<'a> Facts<'a> {
                     facts.markers.entry(word).or_default().push((index, at));
                 }
             }
-            let builds_in_place = ["*<retval>", "<retval>->", "(<retval>"].iter().any(|it| text.contains(it));
+            let builds_in_place = ["*<retval>", "<retval>->", "(<retval>"].iter().any(|it| text.contains(it))
+                && !text.contains("[value-expr: <retval>]");
             let function = Function {
                 symbol,
                 name,

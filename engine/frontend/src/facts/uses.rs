@@ -295,11 +295,17 @@ impl<'a> Function<'a> {
     fn is_fresh_within(&self, facts: &Facts<'a>, name: Name<'a>, depth: usize) -> bool {
         let (statements, Some(own)) = (&self.body.statements, self.uses.of.get(&name)) else { return false };
         let is_only_copy = |source: Name<'a>| {
-            let is_named = |at: &&usize| !matches!(&statements[**at].operation, Operation::Assign(to, _) if to.as_name().is_some_and(|it| it.is_artificial()));
+            let target = |at: &usize| match &statements[*at].operation {
+                Operation::Assign(to, _) => to.as_name(),
+                _ => None,
+            };
+            let mut targets = self.uses.of.get(&source).into_iter().flat_map(|own| &own.copied).map(target);
+            if source.is_artificial() {
+                return targets.filter(|to| !to.is_some_and(|it| it.is_artificial())).count() <= 1;
+            }
             // A wrapper's own variable may go to its result, and nowhere else.
-            let copies = self.uses.of.get(&source).map_or(0, |own| own.copied.iter().filter(is_named).count());
-            copies <= usize::from(source.is_artificial())
-                && (source.is_artificial() || name.is_artificial() && depth < DEEPEST_DEFINITION)
+            let is_returned = |at: &usize| matches!(statements[*at].operation, Operation::Return(_));
+            name.is_artificial() && own.reads.iter().all(is_returned) && targets.all(|to| to == Some(name))
         };
         let allocates = |at: &usize| match &statements[*at].operation {
             Operation::Assign(_, Expression::Copy(Operand::Integer(0))) => true,
@@ -308,6 +314,8 @@ impl<'a> Function<'a> {
             }
             Operation::Call { callee, .. } => match facts.callee(*callee) {
                 Some(wrapper) => wrapper.returns_fresh(facts, depth - 1),
+                // That is an array of variable length, which has a name of its own.
+                None if callee.spelled.ends_with("alloca_with_align") => false,
                 None => ALLOCATORS.contains(&callee.spelled.trim_start_matches("__builtin_")),
             },
             _ => false,

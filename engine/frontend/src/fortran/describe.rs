@@ -215,7 +215,12 @@ impl Describer<'_> {
                 let construct = depth_of(name).filter(|&depth| !self.open[depth].1).and(name.as_ref());
                 steps.extend(construct.map(|name| Step::Goto(name.clone())).into_iter().chain([leave(depth_of(name))]));
             }
-            Jump::Cycle(name) => steps.push(leave(depth_of(name).map(|depth| depth + 1))),
+            Jump::Cycle(name) => {
+                let leave = leave(depth_of(name).map(|depth| depth + 1));
+                // Unlike an `exit`, it also passes what follows the loops that it leaves.
+                let outer = name.as_ref().filter(|_| !matches!(leave, Step::Leave(0)));
+                steps.extend(outer.map(|name| Step::Goto(format!("cycle {name}"))).into_iter().chain([leave]));
+            }
             Jump::Return => steps.push(leave(None)),
             Jump::GoTo(labels) => {
                 for label in labels {
@@ -425,6 +430,9 @@ impl Describer<'_> {
             members: members.map(|(part, _)| format!("%{}", part.name)).collect(),
             subscripts,
             indirect,
+            is_in_allocation: data.parts.iter().enumerate().skip(1).any(|(index, (part, symbol))| {
+                symbol.has("ALLOCATABLE") && (!part.lists.is_empty() || index + 1 < data.parts.len())
+            }),
             element: storage.element().filter(|_| !is_renamed(&data.parts[0].1, &data.parts[0].0.name)),
             line: self.line,
             ..Access::whole(variable, &as_written(expr), mode)

@@ -277,7 +277,9 @@ impl Lowering<'_> {
     }
 
     fn is_written_by_lanes(&mut self, id: VariableId, data: &Data, scope: &[Step]) -> bool {
-        let is_write = |it: &ir::Access| it.variable == id && (it.writes() && it.indirect.is_none() || data.is_lent);
+        let is_write = |it: &ir::Access| {
+            it.variable == id && (it.writes() && it.indirect.is_none() && !it.is_in_allocation || data.is_lent)
+        };
         let writes = |steps: &[Step]| ir::accesses(steps).into_iter().any(is_write);
         ir::any(scope, |step| matches!(step, Step::Block(steps) if steps.iter().any(has_level) && writes(steps)))
             || ir::loops(scope).into_iter().any(|inner| {

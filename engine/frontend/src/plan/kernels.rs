@@ -30,8 +30,10 @@ fn is_exit(step: &Step, depth: usize) -> bool {
 /// Whether a launch may end before the step, and another start after it.
 fn stands_alone(step: &Step) -> bool {
     let alone = std::slice::from_ref(step);
+    let goes_out =
+        |it: &Step| matches!(it, Step::Goto(to) if !ir::any(alone, |it| matches!(it, Step::Label(name) if name == to)));
     match step {
-        Step::Loop(_) => !independence::leaves(alone, 0),
+        Step::Loop(_) => !independence::leaves(alone, 0) && !ir::any(alone, goes_out),
         Step::Declare(_) => false,
         Step::Block(inner) if inner.iter().any(|step| matches!(step, Step::Declare(_))) => false,
         _ => !ir::has_jump(alone),

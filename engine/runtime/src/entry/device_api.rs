@@ -150,10 +150,11 @@ pub extern "C" fn acc_shutdown_device(number: i32, kind: i32) {
     }
 }
 
-/// The host's answer. Device code has its own.
+/// Device code has its own. A region's reference stands in for that, and gives its answer.
 #[unsafe(no_mangle)]
 pub extern "C" fn acc_on_device(kind: i32) -> i32 {
-    i32::from(matches!(kind, NONE | HOST))
+    let kinds = if crate::verification::reference::is_running() { [NOT_HOST, NVIDIA] } else { [NONE, HOST] };
+    i32::from(kinds.contains(&kind))
 }
 
 #[derive(Default)]

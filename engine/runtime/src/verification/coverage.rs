@@ -44,6 +44,9 @@ impl Runtime {
         for (count, words) in [(sum(|it| it.rounded), "with rounding differences"), (sum(|it| it.skipped), "skipped")] {
             message += &if count > 0 { format!("; {count} {words}") } else { String::new() };
         }
+        for name in verifier.idle_names.iter().filter(|_| !verifier.regions.is_empty()) {
+            message += &format!("; `{name}` names no region that ran");
+        }
         let note = Finding { kind: FindingKind::Verification, count: 1, ..Finding::default() };
         let mut findings = vec![Finding { message, ..note.clone() }];
         let mut regions = Vec::from_iter(&verifier.regions);

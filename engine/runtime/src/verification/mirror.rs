@@ -9,6 +9,7 @@ use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
 use accscope_trace::{Finding, FindingKind, QueueId};
 use accscope_verify::{copy, differing_runs};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -133,8 +134,9 @@ impl Runtime {
             }
             // Where the two sides were equal, a write of that same value has left no trace.
             let mut equal = Vec::new();
+            let newer = FxHashMap::from_iter(datum.newer.iter().map(|(start, bytes)| (*start, bytes)));
             for run in &datum.unset {
-                let newer = datum.newer.iter().find(|(start, _)| *start == run.start).map(|(_, bytes)| bytes);
+                let newer = newer.get(&run.start).filter(|it| it.len() == run.len());
                 let differing =
                     newer.map(|it| differing_runs(it, &datum.before[run.clone()], size)).unwrap_or_default();
                 let mut next = run.start;

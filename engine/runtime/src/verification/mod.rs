@@ -30,6 +30,8 @@ pub struct Verifier {
     /// Of each entry of the present table.
     descriptions: FxHashMap<u64, Description>,
     regions: FxHashMap<SiteId, coverage::Region>,
+    /// Those in the `verify-regions` setting that have fitted no region yet.
+    idle_names: Vec<String>,
     /// Directives and launches so far, on any thread.
     operations: u64,
     /// The bytes that repeated checks may still reach.
@@ -61,6 +63,7 @@ impl Verifier {
             mirrors: (!is_watched).then(Default::default),
             descriptions: FxHashMap::default(),
             regions: FxHashMap::default(),
+            idle_names: accscope_settings::region_names(&settings.verify_regions).map(String::from).collect(),
             operations: 0,
             allowance: FIRST_ALLOWANCE,
         })
@@ -69,6 +72,7 @@ impl Verifier {
     /// The counts are the process's, so they stay when another device becomes current.
     pub fn take_counts(&mut self, from: &mut Verifier) {
         (self.regions, self.operations) = (std::mem::take(&mut from.regions), from.operations);
+        self.idle_names = std::mem::take(&mut from.idle_names);
     }
 
     pub fn count_operation(&mut self) {
@@ -83,6 +87,11 @@ impl Runtime {
         let verifier =
             self.verifier.as_mut().filter(|_| construct.on_device && plan.directive == Directive::Compute)?;
         let (region, site) = (verifier.regions.entry(construct.site.id).or_default(), &plan.site);
+        if region.calls == 0 {
+            verifier
+                .idle_names
+                .retain(|name| !accscope_settings::names_region(name, &site.file, site.line, &site.function));
+        }
         let cost = if self.settings.verify_calls == Calls::Sampled { region.bytes } else { 0 };
         verifier.allowance += cost / CALLS_PER_ALLOWANCE;
         let is_chosen = self.settings.verify_calls.includes(region.calls + 1)

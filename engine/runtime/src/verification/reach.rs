@@ -11,7 +11,7 @@ use accscope_abi::{Action, Element, KernelPlan, SitePlan};
 use accscope_checker::{Lag, Variable, shadow};
 use accscope_device::DeviceAddress;
 use accscope_trace::{NameId, QueueId, Route};
-use accscope_verify::Format;
+use accscope_verify::{BLOCK, Format, differing_runs};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -197,10 +197,20 @@ impl Runtime {
         let mut datum =
             Datum { host: key, device, name, description, is_passed, before, after, newer, unset, unordered, margin };
 
+        let is_readable = pages::is_readable(key)
+            && pages::is_readable(key + bytes - 1)
+            && self.checker.as_ref().is_some_and(|it| it.may_read_host(device));
+        // SAFETY: the host's copy is readable, and the checker has found it to be the program's.
+        let host = if is_readable { unsafe { host_bytes(key, bytes) } } else { &[] };
+        let differing = differing_runs(host, &datum.before, BLOCK);
         let (mut lag, mut unordered, has_mirrors) = (Lag::default(), Vec::new(), self.has_mirrors());
         self.check(construct.queue, |checker| {
             changed.into_iter().for_each(|run| checker.part_from_host(datum.on_device(run)));
-            lag = checker.lag(datum.whole());
+            lag = if is_readable {
+                checker.lag(datum.whole(), differing.into_iter().map(|run| datum.on_device(run)))
+            } else {
+                Lag::default()
+            };
             unordered = if has_mirrors { checker.unordered_writes(datum.whole()) } else { Vec::new() };
         })?;
         let size = datum.description.format.bytes();
@@ -210,13 +220,9 @@ impl Runtime {
         };
         (datum.unset, datum.unordered) =
             (lag.unset.iter().map(offsets).collect(), unordered.iter().map(offsets).collect());
-        if pages::is_readable(key) && pages::is_readable(key + bytes - 1) {
-            // SAFETY: the host's copy is readable, and the checker has found it to be the program's.
-            let host = unsafe { host_bytes(key, bytes) };
-            let runs = lag.stale.iter().map(offsets).chain(datum.unset.iter().cloned());
-            let differing = runs.filter(|run| host[run.clone()] != datum.before[run.clone()]);
-            datum.newer = differing.map(|run| (run.start, host[run].to_vec())).collect();
-        }
+        let runs = lag.stale.iter().map(offsets).chain(datum.unset.iter().cloned());
+        let newer = runs.filter(|run| host[run.clone()] != datum.before[run.clone()]);
+        datum.newer = newer.map(|run| (run.start, host[run].to_vec())).collect();
         Ok(Some(datum))
     }
 

@@ -255,9 +255,13 @@ pub fn finish() -> ! {
     end(0)
 }
 
+pub fn is_running() -> bool {
+    RUNNING.get().is_some()
+}
+
 /// A reference has no runtime.
 pub fn refuse_call() {
-    if RUNNING.get().is_some() {
+    if is_running() {
         end(CALLS_RUNTIME)
     }
 }

@@ -99,7 +99,7 @@ impl<'a> Walk<'a, '_> {
         // A result that must not be copied is built in place, through `<retval>`.
         let in_place = result.filter(|_| function.builds_in_place);
         if let Some(Places { all: targets, by_name }) = in_place.map(|result| self.places(result)) {
-            let pointer = Place::at(Root::Automatic { name: Name { number: 0, spelled: "" }, depth });
+            let pointer = Place::at(Root::Automatic { name: crate::facts::gimple::RESULT, depth });
             self.memory.0.insert(pointer, Value::Pointer { targets, by_name });
         }
         self.stack.push(function);
