@@ -29,6 +29,7 @@ mod retime;
 mod summary;
 mod text;
 mod totals;
+mod words;
 
 pub use analyzer::Analyzer;
 pub use calls::{CallCost, CallOrder, CallPath, CallRow};
@@ -42,5 +43,6 @@ pub use ranges::Ranges;
 pub use report::{Counters, Region, Report, Variable};
 pub use retime::RetimeError;
 pub use summary::{LongTrace, PART_EVENTS, Part, move_sources, pack};
-pub use text::{TextOptions, counted, hint, percent, place, printable, ratio, title, variable_name};
+pub use text::TextOptions;
 pub use totals::{share_of, slot};
+pub use words::{counted, hint, percent, place, printable, ratio, title, variable_name};

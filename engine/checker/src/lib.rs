@@ -37,6 +37,8 @@ mod program;
 mod race;
 mod revised;
 mod transfer;
+#[expect(unsafe_code)]
+mod untouched;
 mod variable;
 #[expect(unsafe_code)]
 mod waste;
@@ -53,6 +55,11 @@ use accscope_trace::{Finding, FindingKind, Location, NameId, QueueId, SiteId};
 use bytes::ByteSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// What the runtime is doing.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,9 +3,10 @@
 use crate::Checker;
 use crate::bytes::Bytes;
 
-use crate::host::{HostPages, HostStack, Mark, shadow};
+use crate::host::{HostStack, Mark, shadow};
 use crate::kernel::{Kind, Tally};
 use crate::memory::{Block, Mapping};
+use crate::untouched::HostPages;
 
 use crate::order::Side;
 use crate::variable::Variable;

@@ -2,8 +2,8 @@
 
 use crate::bytes::{Bytes, PAGE, Page, WORDS, overlap};
 
-use crate::host::{HostPages, WriteTracker};
 use crate::revised::RevisedSet;
+use crate::untouched::{HostPages, WriteTracker};
 use crate::variable::Variable;
 use accscope_trace::{Location, NameId, Purpose, SiteId};
 use rustc_hash::FxHashMap;

@@ -3,7 +3,8 @@
 //! Copies and library calls lie between two CUDA events. Kernels have [`Stamps`], and only some also get events, which
 //! tie the GPU's clock to the host's and show how far a queue has got.
 
-use crate::driver::{cu, is_done};
+use crate::driver::cu;
+use crate::events::{has_happened, new_event};
 use crate::stamps::Stamps;
 use accscope_device::{Collection, DeviceAddress, Result, Ticket};
 use accscope_trace::{QueueId, Span};
@@ -60,17 +61,6 @@ pub struct Clock {
     batched_at: Instant,
     /// How much of the batch a cheap extent may take.
     allowance: usize,
-}
-
-pub fn new_event(flags: sys::CUevent_flags) -> Result<CUevent> {
-    let mut event = std::ptr::null_mut();
-    cu!(cuEventCreate(&mut event, flags as u32))?;
-    Ok(event)
-}
-
-pub fn has_happened(event: CUevent) -> Result<bool> {
-    // SAFETY: events are never destroyed.
-    is_done("cuEventQuery", unsafe { crate::library::call!(cuEventQuery(event)) })
 }
 
 fn nanoseconds_between(from: CUevent, to: CUevent) -> Result<f64> {

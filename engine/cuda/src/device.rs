@@ -1,8 +1,9 @@
 //! [`Device`] on a GPU: one stream for each queue, in the primary context that CUDA libraries also use.
 
 use crate::arguments::{Patches, Slot, Update};
-use crate::clock::{Clock, new_event};
+use crate::clock::Clock;
 use crate::driver::{attribute, c_name, cu, device_handle, device_name, fault, function_named, is_done};
+use crate::events::new_event;
 use crate::heap::Heap;
 use crate::link::{heap_users, kernel_names, link};
 use crate::pages::Access;

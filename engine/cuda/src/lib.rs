@@ -20,6 +20,7 @@ mod clock;
 mod copiers;
 mod device;
 mod driver;
+mod events;
 mod heap;
 mod library;
 mod link;

@@ -1,8 +1,8 @@
 //! The driver's handles and services that the program's own CUDA and cuBLAS calls need.
 
 use crate::CudaDevice;
-use crate::clock::new_event;
 use crate::driver::cu;
+use crate::events::new_event;
 use accscope_device::{Native, Result, Ticket};
 use accscope_trace::QueueId;
 use cudarc::driver::sys::{self, CUevent, CUlimit};

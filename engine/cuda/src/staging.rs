@@ -1,9 +1,9 @@
 //! Copies ordinary host memory through pinned buffers. Several threads fill and empty the buffers while the copy
 //! engine moves others, which one thread alone cannot keep busy.
 
-use crate::clock::{has_happened, new_event};
 use crate::copiers::{Copiers, Job};
 use crate::driver::cu;
+use crate::events::{has_happened, new_event};
 use crate::pages::{self, Access};
 use accscope_device::{DeviceAddress, Result};
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUstream};

@@ -4,8 +4,8 @@
 //! A stamp is a column of a table. The first row holds starts. Ends are spread over the other rows, because thousands
 //! of gangs that store to one address take a microsecond longer to finish.
 
-use crate::clock::{has_happened, new_event};
 use crate::driver::cu;
+use crate::events::{has_happened, new_event};
 use accscope_device::{DeviceAddress, Result};
 use accscope_trace::Span;
 use cudarc::driver::sys::{CUDA_MEMCPY2D, CUevent, CUevent_flags, CUmemorytype, CUstream};

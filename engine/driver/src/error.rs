@@ -14,7 +14,7 @@ pub enum Error {
     Refused(String),
     #[error("cannot {action} {}: {cause}", path.display())]
     File { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error("interrupted by {}", crate::signals::name(*.0))]
+    #[error("interrupted by {}", signal_name(*.0))]
     Interrupted(i32),
     #[error(transparent)]
     Setting(#[from] accscope_settings::Error),
@@ -46,4 +46,25 @@ impl<T> Cannot<T> for io::Result<T> {
     fn cannot(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|cause| Error::File { action, path: path.as_ref().to_owned(), cause })
     }
+}
+
+pub(crate) fn signal_name(signal: i32) -> String {
+    let known = match signal {
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGALRM => "SIGALRM",
+        libc::SIGBUS => "SIGBUS",
+        libc::SIGFPE => "SIGFPE",
+        libc::SIGHUP => "SIGHUP",
+        libc::SIGILL => "SIGILL",
+        libc::SIGINT => "SIGINT",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGPIPE => "SIGPIPE",
+        libc::SIGQUIT => "SIGQUIT",
+        libc::SIGSEGV => "SIGSEGV",
+        libc::SIGTERM => "SIGTERM",
+        libc::SIGXCPU => "SIGXCPU",
+        libc::SIGXFSZ => "SIGXFSZ",
+        _ => return format!("signal {signal}"),
+    };
+    known.into()
 }

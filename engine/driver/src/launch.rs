@@ -94,9 +94,9 @@ fn abnormal_end(status: ExitStatus, wrote_ending: bool, recorded: bool) -> Optio
     match (status.signal(), status.code().unwrap_or(0)) {
         (Some(libc::SIGINT), _) => Some("was interrupted".into()),
         (Some(signal @ (libc::SIGSEGV | libc::SIGBUS | libc::SIGFPE | libc::SIGILL | libc::SIGABRT)), _) => {
-            Some(format!("crashed with {}", signals::name(signal)))
+            Some(format!("crashed with {}", crate::error::signal_name(signal)))
         }
-        (Some(signal), _) => Some(format!("was killed by {}", signals::name(signal))),
+        (Some(signal), _) => Some(format!("was killed by {}", crate::error::signal_name(signal))),
         (None, code) if !wrote_ending => Some(format!("ended abruptly with status {code}")),
         (None, code) if !recorded && code != 0 => Some(format!("ended with status {code} before it used OpenACC")),
         _ => None,

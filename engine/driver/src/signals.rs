@@ -143,27 +143,6 @@ pub(crate) fn block_broken_pipe_in_this_thread() {
     }
 }
 
-pub(crate) fn name(signal: i32) -> String {
-    let known = match signal {
-        libc::SIGABRT => "SIGABRT",
-        libc::SIGALRM => "SIGALRM",
-        libc::SIGBUS => "SIGBUS",
-        libc::SIGFPE => "SIGFPE",
-        libc::SIGHUP => "SIGHUP",
-        libc::SIGILL => "SIGILL",
-        libc::SIGINT => "SIGINT",
-        libc::SIGKILL => "SIGKILL",
-        libc::SIGPIPE => "SIGPIPE",
-        libc::SIGQUIT => "SIGQUIT",
-        libc::SIGSEGV => "SIGSEGV",
-        libc::SIGTERM => "SIGTERM",
-        libc::SIGXCPU => "SIGXCPU",
-        libc::SIGXFSZ => "SIGXFSZ",
-        _ => return format!("signal {signal}"),
-    };
-    known.into()
-}
-
 #[test]
 fn work_that_goes_on_after_a_signal_ends_the_process() {
     if std::env::var_os("ACCSCOPE_TEST_CHILD").is_some() {

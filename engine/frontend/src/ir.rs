@@ -2,10 +2,8 @@
 //! order in which variables are read and written.
 
 use crate::directive::{ClauseKind, Directive, Kind, Operator, Spelling};
-pub use crate::polynomial::Polynomial;
+pub use crate::polynomial::{Polynomial, VariableId};
 
-/// An index into [`Region::variables`].
-pub type VariableId = usize;
 pub type Variables = std::collections::BTreeSet<VariableId>;
 /// Chosen by the language's passes, unique in the region.
 pub type LoopId = usize;

@@ -1,7 +1,9 @@
 //! Integer polynomials in a region's variables: the form in which subscripts and loop bounds are compared.
 
-use crate::ir::VariableId;
 use std::collections::BTreeMap;
+
+/// An index into a region's variables.
+pub type VariableId = usize;
 
 /// Larger ones are no subscript that could be analysed.
 const MOST_TERMS: usize = 64;

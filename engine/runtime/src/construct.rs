@@ -1,10 +1,10 @@
 //! One directive from its description to its end, and the constructs that are open on a host thread.
 
+use crate::constants::ASYNC_SYNC;
 use crate::launch::Plan;
 use crate::mapping::{Lifetime, Section};
 use crate::present::Entry;
 use crate::profiling::{Event, Started};
-use crate::queues::ASYNC_SYNC;
 use crate::sites::KnownSite;
 use crate::{Result, Runtime};
 use accscope_abi::{Action, Directive};

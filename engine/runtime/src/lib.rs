@@ -28,6 +28,7 @@ mod attach;
 mod block_names;
 #[expect(unsafe_code)]
 mod checks;
+mod constants;
 mod construct;
 #[expect(unsafe_code)]
 mod destination;

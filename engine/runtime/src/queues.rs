@@ -1,5 +1,6 @@
 //! Async queues, and waiting for them.
 
+use crate::constants::{ASYNC_DEFAULT, ASYNC_NOVAL, ASYNC_SYNC};
 use crate::profiling::Event;
 use crate::{Result, Runtime, Stop};
 use accscope_device::Collection;
@@ -7,10 +8,6 @@ use accscope_settings::Queues as QueueSetting;
 use accscope_trace::{EventKind, QueueId};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;
-
-pub const ASYNC_NOVAL: i32 = -1;
-pub const ASYNC_SYNC: i32 = -2;
-pub const ASYNC_DEFAULT: i32 = -3;
 
 /// The queue of a bare `async` clause until the program sets another. It needs a number, so that it can be restored,
 /// and has one that programs do not use, so that a wait for their own queues does not cover it by chance.

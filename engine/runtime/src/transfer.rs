@@ -90,8 +90,11 @@ impl Runtime {
             return self.work_at(device, queue, &mut |it, queue| it.upload_by(route, queue, to, from, bytes, variable));
         }
         let host_address = if route == Route::Internal { to } else { from };
+        // An internal upload from anywhere but the host's copy sets an attached pointer.
+        let is_pointer =
+            route == Route::Internal && self.present.containing(from).is_none_or(|it| it.translate(from) != to);
         self.check(queue, |checker| match route {
-            Route::Internal => checker.overwrite(to..to.saturating_add(bytes), Some(variable)),
+            Route::Internal => checker.overwrite(to..to.saturating_add(bytes), is_pointer.then_some(variable)),
             _ => checker.upload(to..to.saturating_add(bytes), from, variable),
         })?;
         self.mirror_upload(to, from, bytes);

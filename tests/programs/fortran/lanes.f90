@@ -155,7 +155,35 @@ subroutine absent_flag
   print *, sum(a)
 end
 
+module allocated_work_parts
+  type work_type
+    integer, allocatable :: cells(:)
+  end type
+contains
+  subroutine total(result, shift)
+!$acc routine vector
+    integer :: result, shift
+    type(work_type) :: work
+    allocate (work%cells(40))
+!$acc loop vector
+    do i = 1, 40
+      work%cells(i) = i + shift
+    end do
+    result = sum(work%cells)
+  end subroutine
+end module
+subroutine allocated_work
+  use allocated_work_parts
+  integer :: sums(10)
+!$acc parallel loop gang
+  do j = 1, 10
+    call total(sums(j), j)
+  end do
+  print *, sums
+end
+
 program lanes
+  call allocated_work
   call absent_flag
   call flag_argument
   call counter_of_a_gang

@@ -1,7 +1,7 @@
 //! The largest part of the gap between two runs, and where it lies.
 
 use super::{Comparison, MatchedRegion, Run, host_gains};
-use crate::text::{counted, place, title};
+use crate::words::{counted, place, title};
 use crate::{Counters, Kernel, Report};
 use accscope_timing::Handicap;
 use accscope_trace::{LaunchDetail, units};

@@ -1,7 +1,7 @@
 //! How unevenly work falls on the ranks of an MPI job.
 
 use super::{Comparison, verdict};
-use crate::text::{percent, ratio};
+use crate::words::{percent, ratio};
 use accscope_trace::units;
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use super::{MatchedRegion, Run};
 use crate::Report;
-use crate::text::{place, title};
+use crate::words::{place, title};
 use rustc_hash::FxHashMap;
 
 /// What a region can be recognised by.

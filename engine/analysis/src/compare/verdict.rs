@@ -3,7 +3,7 @@
 use super::cause::cause;
 use super::{Comparison, Run, with_output};
 use crate::output::largest_relative_difference;
-use crate::text::{heap_size, place, ratio};
+use crate::words::{heap_size, place, ratio};
 use accscope_trace::{FindingKind, units};
 
 /// Times closer than this are the same, for a model and for a single measurement alike.

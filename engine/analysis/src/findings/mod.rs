@@ -180,6 +180,6 @@ impl Deny {
     pub fn verdict(self, processes: &[Report]) -> Option<String> {
         let findings = processes.iter().flat_map(|report| &report.findings);
         let denied = findings.filter(|finding| finding.severity() >= self.0).count() as u64;
-        (denied > 0).then(|| format!("{} denied by --deny {}", crate::text::counted(denied, "finding"), self.0.name()))
+        (denied > 0).then(|| format!("{} denied by --deny {}", crate::words::counted(denied, "finding"), self.0.name()))
     }
 }

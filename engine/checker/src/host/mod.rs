@@ -10,14 +10,11 @@ mod lines;
 mod marks;
 #[expect(unsafe_code)]
 pub mod shadow;
-#[expect(unsafe_code)]
-mod untouched;
 mod writes;
 
 pub use lines::HostStack;
 pub(crate) use lines::{Lines, has_foreign_libraries, is_virtual_table};
 pub(crate) use marks::{Mark, Marks, Origin};
-pub(crate) use untouched::{HostPages, WriteTracker};
 
 use crate::Checker;
 use crate::bytes::{ByteSet, Bytes, PAGE, by_page, overlap};

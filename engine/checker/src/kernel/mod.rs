@@ -24,16 +24,16 @@ mod touched;
 pub use run::{Kind, for_each_piece};
 pub use tally::{BlockAccess, Parties, Rival, Spot, Subject, Tally};
 
-use crate::Checker;
 use crate::bytes::ByteSet;
 use crate::memory::Memory;
 use crate::program::Program;
+use crate::{Checker, lock};
 use accscope_device::watch::{Code, InstructionId, Observer, OnAllThreads, Operation, Pattern, Watch};
 use accscope_trace::{Location, Schedule};
 use rustc_hash::FxHashMap;
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 /// With more, the iterations that meet are all but sure to do so between gangs as well.
 const FEW_GANGS: u32 = 16;
@@ -54,10 +54,6 @@ pub struct Instruction {
 /// What is known of the device code's instructions, from one launch to the next.
 #[derive(Default)]
 pub struct Instructions(RwLock<FxHashMap<InstructionId, Instruction>>);
-
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 impl Instructions {
     fn learn(&self, id: InstructionId, code: &dyn Code, program: &Program) -> Instruction {

@@ -16,7 +16,7 @@ use crate::{Result, Runtime, Stop};
 use accscope_checker::{Checker, Moment, Variable};
 use accscope_device::{DeviceAddress, Launch, Launched};
 use accscope_settings::{Settings, Switch};
-use accscope_trace::{DeviceKind, Finding, NameId, Purpose, QueueId};
+use accscope_trace::{DeviceKind, Finding, FindingKind, NameId, Purpose, QueueId};
 
 /// Only the simulator shows a checker what kernels do.
 pub fn watches_kernels(settings: &Settings, device: DeviceKind) -> bool {
@@ -51,6 +51,17 @@ pub fn variable(section: &Section) -> Variable {
     }
 }
 
+/// A checker that sees only `--verify`'s mirrors knows too little for its other findings.
+fn as_verified(finding: Finding) -> Option<Finding> {
+    match finding.kind {
+        FindingKind::StaleHostRead | FindingKind::UninitializedRead => {
+            Some(Finding { kind: FindingKind::Divergence, ..finding })
+        }
+        FindingKind::MissingWait => Some(finding),
+        _ => None,
+    }
+}
+
 impl Runtime {
     /// Tells the checker, if there is one, of something on a queue, and records what it finds.
     pub fn check(&mut self, queue: QueueId, tell: impl FnOnce(&mut Checker)) -> Result<()> {
@@ -61,7 +72,7 @@ impl Runtime {
         tell(checker);
         let mut findings = checker.take_findings();
         if self.has_mirrors() {
-            findings = findings.into_iter().filter_map(crate::verification::as_verified).collect();
+            findings = findings.into_iter().filter_map(as_verified).collect();
         }
         findings.into_iter().try_for_each(|finding| self.record_finding(&self.with_hints(finding)))
     }

@@ -1,11 +1,11 @@
 //! OpenACC's routines for data and device memory.
 
 use super::api_call;
+use crate::constants::ASYNC_SYNC;
 use crate::mapping::{Lifetime, Section};
 use crate::present::{Lookup, Owner};
 use crate::process::with_runtime;
 use crate::profiling::Event;
-use crate::queues::ASYNC_SYNC;
 use crate::sites::KnownSite;
 use crate::stop::ErrorCode;
 use crate::{Result, Runtime, Stop, selection};

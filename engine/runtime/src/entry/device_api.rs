@@ -1,10 +1,11 @@
 //! OpenACC's routines that choose, start and describe the device.
 
 use super::api_call;
+use crate::constants::ASYNC_SYNC;
+use crate::constants::{CURRENT, DEFAULT, HOST, NONE, NOT_HOST, NVIDIA};
 use crate::present::Owner;
 use crate::process::{has_started, stop, with_any_device, with_runtime};
 use crate::profiling::Event;
-use crate::queues::ASYNC_SYNC;
 use crate::runtime::{device_count, has_only_host, starts_on_host};
 use crate::stop::ErrorCode;
 use crate::{Runtime, Stop, selection};
@@ -13,13 +14,6 @@ use accscope_timing::Profile;
 use std::collections::BTreeSet;
 use std::ffi::{CString, c_char};
 use std::sync::{Mutex, PoisonError};
-
-const CURRENT: i32 = -1;
-const NONE: i32 = 0;
-const DEFAULT: i32 = 1;
-pub const HOST: i32 = 2;
-const NOT_HOST: i32 = 4;
-pub const NVIDIA: i32 = 5;
 
 const PROPERTY_MEMORY: i32 = 1;
 const PROPERTY_FREE_MEMORY: i32 = 2;

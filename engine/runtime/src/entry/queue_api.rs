@@ -2,8 +2,9 @@
 
 use super::api_call;
 use crate::Stop;
+use crate::constants::{ASYNC_DEFAULT, ASYNC_NOVAL, ASYNC_SYNC};
 use crate::process::stop;
-use crate::queues::{ASYNC_DEFAULT, ASYNC_NOVAL, ASYNC_SYNC, DEFAULT_ASYNC, INITIAL_DEFAULT_ASYNC};
+use crate::queues::{DEFAULT_ASYNC, INITIAL_DEFAULT_ASYNC};
 use crate::selection::on_named_device;
 
 fn wait(name: &'static str, awaited: Option<i32>, queue: i32) {

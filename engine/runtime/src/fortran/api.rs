@@ -2,10 +2,10 @@
 
 use super::descriptor::{Descriptor, Layout};
 use crate::Stop;
+use crate::constants::ASYNC_SYNC;
 use crate::entry::{data_api, device_api, queue_api};
 use crate::interop::streams;
 use crate::process::{stop, with_runtime};
-use crate::queues::ASYNC_SYNC;
 use accscope_abi::Action;
 use std::ffi::CStr;
 

@@ -2,7 +2,8 @@
 
 use super::status::{self, Status, note};
 use super::{Failure, Out, Outcome, cuda_call, give, take_announced};
-use crate::entry::device_api::{NVIDIA, acc_set_device_num};
+use crate::constants::NVIDIA;
+use crate::entry::device_api::acc_set_device_num;
 use crate::process::{announce, has_started, with_runtime};
 use crate::runtime::device_count;
 use crate::{Runtime, Stop};

@@ -12,7 +12,7 @@ mod timing;
 
 pub use timing::TimingTable;
 
-use crate::queues::ASYNC_SYNC;
+use crate::constants::ASYNC_SYNC;
 use crate::stop::ErrorCode;
 use crate::{Result, Runtime, process};
 use accscope_abi::SitePlan;

@@ -1,7 +1,7 @@
 //! `NV_ACC_NOTIFY`: a line on standard error for each event, in the form that NVIDIA's runtime gives it.
 
 use super::{Detail, Event, Notice};
-use crate::queues::ASYNC_SYNC;
+use crate::constants::ASYNC_SYNC;
 use accscope_abi::Directive;
 use accscope_trace::Site;
 use std::io::Write;

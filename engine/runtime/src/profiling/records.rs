@@ -1,7 +1,7 @@
 //! A callback's three arguments, as `acc_callback.h` lays them out.
 
 use super::{Detail, Notice, registry};
-use crate::entry::device_api::{HOST, NVIDIA};
+use crate::constants::{HOST, NVIDIA};
 use accscope_abi::{Directive, SitePlan};
 use std::ffi::{CString, c_char};
 use std::mem::offset_of;

@@ -7,7 +7,7 @@ use crate::construct::Construct;
 use crate::transfer::host_bytes;
 use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
-use accscope_trace::{Finding, FindingKind, QueueId};
+use accscope_trace::QueueId;
 use accscope_verify::{copy, differing_runs};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -22,17 +22,6 @@ pub struct Mirrors {
     blocks: BTreeMap<DeviceAddress, Arc<Buffer>>,
     /// The device's bytes pass through it, since new pages for each look would cost more than the look.
     window: Option<Buffer>,
-}
-
-/// Such a checker knows too little for its other findings.
-pub fn as_verified(finding: Finding) -> Option<Finding> {
-    match finding.kind {
-        FindingKind::StaleHostRead | FindingKind::UninitializedRead => {
-            Some(Finding { kind: FindingKind::Divergence, ..finding })
-        }
-        FindingKind::MissingWait => Some(finding),
-        _ => None,
-    }
 }
 
 impl Runtime {

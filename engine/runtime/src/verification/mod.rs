@@ -12,8 +12,6 @@ mod reach;
 pub mod reference;
 mod wording;
 
-pub use mirror::as_verified;
-
 use crate::construct::Construct;
 use crate::{Result, Runtime};
 use accscope_abi::Directive;

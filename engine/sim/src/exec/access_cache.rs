@@ -417,10 +417,8 @@ unsafe fn serve_runs<U: Unit, const WRITE: bool>(
 ) -> Option<()> {
     // SAFETY: the caller's condition. Showing may close the cache, so it is not used after that.
     let cache = unsafe { &mut *cache };
-    let (first, last, displacement) = (runs[0], runs[runs.len() - 1], displacement(&cache.op));
-    let start = first.address.wrapping_add(displacement);
-    let end = start.checked_add((last.address - first.address).saturating_add(last.lanes as u64 * U::BYTES))?;
-    runs.iter().all(|run| run.address.wrapping_add(displacement).is_multiple_of(U::BYTES)).then_some(())?;
+    let displacement = displacement(&cache.op);
+    let Range { start, end } = Run::extent(runs, displacement, U::BYTES)?;
     let (is_unshown, origin) = (cache.admit(context, &(start..end))?, cache.origin);
     cache.traffic.ascending(runs, displacement, U::BYTES);
     for run in runs {

@@ -89,16 +89,11 @@ impl<U: Unit> Handler for Atomic<U> {
 
 #[inline(always)]
 fn add_to_sums<U: Unit>(sums: &mut [u64], offsets: &Row, addends: &[Cell<U::Register>; GROUP], mask: Mask) {
-    let mut add = |lane: usize| {
+    super::lanes::try_each_lane(mask, |lane| {
         let sum = &mut sums[offsets.lanes::<u32>()[lane].get() as usize / size_of::<U>()];
         *sum = sum.wrapping_add(addends[lane].get().bits());
-    };
-    for (warp, word) in warps_of(mask) {
-        match word {
-            u32::MAX => (0..WARP).for_each(|bit| add(warp * WARP + bit)),
-            _ => bits_of(word).for_each(|bit| add(warp * WARP + bit)),
-        }
-    }
+        Some(())
+    });
 }
 
 /// Checks every lane first.

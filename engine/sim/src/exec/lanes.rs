@@ -54,6 +54,18 @@ pub fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
     })
 }
 
+/// As `lanes_of`, for a hot loop: a whole warp's is unrolled. It stops at the first `None`.
+#[inline(always)]
+pub fn try_each_lane(mask: Mask, mut visit: impl FnMut(usize) -> Option<()>) -> Option<()> {
+    for (warp, word) in warps_of(mask) {
+        match word {
+            u32::MAX => (0..WARP).try_for_each(|bit| visit(warp * WARP + bit))?,
+            _ => bits_of(word).try_for_each(|bit| visit(warp * WARP + bit))?,
+        }
+    }
+    Some(())
+}
+
 /// The lanes that are running, with what instructions need to know of them.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]

@@ -16,6 +16,17 @@ pub struct Run {
     pub address: u64,
 }
 
+impl Run {
+    /// From the start of ascending runs to their end, if all are aligned to their elements' `bytes`.
+    #[inline(always)]
+    pub fn extent(runs: &[Run], displacement: u64, bytes: u64) -> Option<std::ops::Range<u64>> {
+        let (first, last) = (runs.first()?, runs.last()?);
+        let start = first.address.wrapping_add(displacement);
+        let end = start.checked_add((last.address - first.address).saturating_add(last.lanes as u64 * bytes))?;
+        runs.iter().all(|run| run.address.wrapping_add(displacement).is_multiple_of(bytes)).then_some(start..end)
+    }
+}
+
 pub type Memos = [RefCell<Vec<Run>>; MEMOS + 1];
 
 /// Where an access keeps its runs, and whether an earlier access in its block has left the same ones there. A stencil

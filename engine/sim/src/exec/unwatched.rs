@@ -4,13 +4,14 @@
 use super::access::{Unit, displacement};
 use super::access_cache::{self, AccessCache};
 use super::context::Context;
-use super::lanes::{Lane, Value, WARP, bits_of, warps_of};
+use super::lanes::{Lane, Value, try_each_lane};
 use super::observe::Where;
 use super::request::{transfer_run, vector};
 use super::row::Row;
 use super::runs::{Memo, Run};
 use super::step::Op;
 use crate::memory::Block;
+use std::ops::Range;
 
 /// After addresses that made no runs, so many requests do not look for any.
 const GATHERS: u8 = 15;
@@ -43,16 +44,13 @@ pub unsafe extern "C" fn scalar<U: Unit, const WRITE: bool>(
 /// Serves ascending runs inside one global block, or does nothing.
 #[inline(always)]
 fn serve_runs<U: Unit, const WRITE: bool>(context: &Context, op: &Op, runs: &[Run], data: &Row) -> Option<()> {
-    let (first, last) = (runs.first()?, runs.last()?);
-    let start = first.address.wrapping_add(displacement(op));
-    let (block, bytes) =
-        (context.memory.block(start), (last.address - first.address).saturating_add(last.lanes as u64 * U::BYTES));
-    let is_aligned = runs.iter().all(|run| run.address.wrapping_add(displacement(op)).is_multiple_of(U::BYTES));
-    (is_aligned && block.kind.is_global() && block.holds(block.offset(start), bytes)).then_some(())?;
+    let Range { start, end } = Run::extent(runs, displacement(op), U::BYTES)?;
+    let (block, bytes) = (context.memory.block(start), end - start);
+    (block.kind.is_global() && block.holds(block.offset(start), bytes)).then_some(())?;
     let host = block.host.wrapping_add(block.offset(start) as usize);
     context.spare.read_ahead.after(host.wrapping_add(bytes as usize), bytes);
     for run in runs {
-        let place = host.wrapping_add((run.address - first.address) as usize);
+        let place = host.wrapping_add((run.address - runs[0].address) as usize);
         // SAFETY: the block holds everything from the first run to the end of the last.
         unsafe { transfer_run::<U, WRITE>(data, run.lane, run.lanes, place.cast(), 1) };
     }
@@ -84,13 +82,7 @@ fn serve_lanes<U: Unit, const WRITE: bool>(
             }
         })
     };
-    for (warp, word) in warps_of(active.mask) {
-        match word {
-            u32::MAX => (0..WARP).try_for_each(|bit| serve(warp * WARP + bit))?,
-            _ => bits_of(word).try_for_each(|bit| serve(warp * WARP + bit))?,
-        }
-    }
-    Some(())
+    try_each_lane(active.mask, serve)
 }
 
 /// As [`access_cache::affine`].

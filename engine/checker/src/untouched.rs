@@ -3,7 +3,7 @@
 //! Where it cannot, or is not allowed to, every page counts as written.
 
 use crate::bytes::{Bytes, PAGE};
-use crate::kernel::lock;
+use crate::lock;
 use linux_raw_sys::general as linux;
 use linux_raw_sys::ioctl::{UFFDIO_API, UFFDIO_REGISTER, UFFDIO_UNREGISTER, UFFDIO_WRITEPROTECT};
 use std::fs::File;
