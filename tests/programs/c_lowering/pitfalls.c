@@ -198,7 +198,47 @@ static void a_chosen_buffer(int is_first) {
   show("a pointer to an array of variable length", sized);
 }
 
+static void step_back(int *cell) { cell[1]--; }
+static void exchange(double **pair) {
+  double *first = pair[0];
+  pair[0] = pair[1], pair[1] = first;
+}
+static double left_of(const double *values, int i) {
+  int cell[2] = {0, i};
+  step_back(cell);
+  return values[cell[1]];
+}
+static double punned_left_of(const double *values, int i) {
+  union { int index; unsigned bits; } at;
+  at.index = i, at.bits--;
+  return values[at.index];
+}
+
+static void places_with_two_spellings(void) {
+#pragma acc kernels
+  for (int i = 1; i < N; i++) a[i] = left_of(a, i) + 1;
+#pragma acc kernels
+  for (int i = 1; i < N; i++) a[i] += punned_left_of(a, i);
+  show("a subscript that a callee moves", a);
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) {
+    double *pair[2] = {a, b};
+    exchange(pair);
+    pair[0][i] = i;
+  }
+  show("pointers that a callee exchanges", b);
+
+  struct head { double x; };
+  struct { struct head head; double y; } items[N];
+  for (int i = 0; i < N; i++) items[i].y = 2;
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) *(struct head *)&items[i] = (struct head){i};
+  for (int i = 0; i < N; i++) a[i] = items[i].head.x + items[i].y;
+  show("a store to a first member", a);
+}
+
 int main(int count, char **words) {
+  places_with_two_spellings();
   a_chosen_buffer(count);
   show(words[count] ? "" : "start", a);
   hidden_dependences(N - count);

@@ -118,7 +118,22 @@ static void objects() {
   show("a recursive member, and a private with no default constructor");
 }
 
+static void caught(int fails) {
+  int last = -1;
+  try {
+#pragma acc kernels
+    for (int i = 0; i < N; i++)
+      if (a[i] == 2) last = i;
+    if (fails) throw fails;
+    last = -1;
+  } catch (int) {
+  }
+  std::printf("a value that only an exception keeps %d\n", last);
+}
+
 int main(int count, char **) {
+  show("start");
+  caught(count);
   objects();
   templates(a);
   reductions();

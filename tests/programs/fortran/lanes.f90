@@ -182,7 +182,32 @@ subroutine allocated_work
   print *, sums
 end
 
+subroutine concurrent_work
+  integer :: window(601), work(2), b(600)
+  integer, pointer :: shared
+  allocate (shared)
+!$acc kernels
+  do concurrent(i=1:600)
+    window(i) = i
+    window(i + 1) = 2*i
+    b(i) = window(i) + window(i + 1)
+  end do
+  do concurrent(i=1:600)
+    associate (pair => work)
+      pair = [i, 3]
+      b(i) = b(i) + pair(1)*pair(2)
+    end associate
+  end do
+  do concurrent(i=1:600)
+    shared = b(i)
+    b(i) = shared + 1
+  end do
+!$acc end kernels
+  print *, sum(b)
+end
+
 program lanes
+  call concurrent_work
   call allocated_work
   call absent_flag
   call flag_argument

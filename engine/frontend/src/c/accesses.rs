@@ -536,6 +536,7 @@ impl<'a> Reader<'a> {
         let fits =
             cursor.ty.is_some_and(|ty| facts.points_to(view, ty) || stays && facts.types.kind(ty) == Kind::Record);
         if stays && fits {
+            cursor.is_partial |= !cursor.ty.is_some_and(|ty| facts.points_to(view, ty));
             return true;
         }
         if cursor.dimensions == 0 {

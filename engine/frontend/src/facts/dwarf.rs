@@ -68,6 +68,7 @@ pub struct Types {
     by_name: FxHashMap<String, Vec<usize>>,
     /// By the symbol of their function, if they have one, and their own name or symbol.
     variables: FxHashMap<(String, String), usize>,
+    union_members: rustc_hash::FxHashSet<String>,
 }
 
 /// An address in an object file is an offset in a section.
@@ -149,6 +150,9 @@ impl Types {
             };
             types.entries.insert(id, entry);
         }
+        let unions = types.entries.values().filter(|it| it.tag == DW_TAG_union_type);
+        let members = unions.flat_map(|it| &it.children).filter_map(|id| types.entries.get(id));
+        types.union_members = members.filter(|it| it.tag == DW_TAG_member).map(|it| it.name.clone()).collect();
         for (function, symbol, id) in variables {
             let Some(Entry { name, of: Some(ty), .. }) = types.entries.get(&id) else { continue };
             for function in function.and_then(|start| functions.get(&start)).map_or(&[""][..], Vec::as_slice) {
@@ -156,6 +160,10 @@ impl Types {
             }
         }
         Some(types)
+    }
+
+    pub fn is_member_of_a_union(&self, name: &str) -> bool {
+        self.union_members.contains(name)
     }
 
     /// `None` for `void`.

@@ -95,6 +95,22 @@ impl<'a> Place<'a> {
         (self.root == key.root).then_some(rest)
     }
 
+    /// Whether two keys may share bytes, although neither lies in the other: `c[1]` is also `*(c + 4 bytes)`.
+    pub fn clashes(&self, other: &Place<'a>, is_in_union: &dyn Fn(Name) -> bool) -> bool {
+        let common = self.path.iter().zip(&other.path).take_while(|(one, other)| one == other).count();
+        let ([one, own_rest @ ..], [two, other_rest @ ..]) = (&self.path[common..], &other.path[common..]) else {
+            return false;
+        };
+        let are_apart = match (one, two) {
+            (Hop::Field(one), Hop::Field(two)) => !is_in_union(*one) || !is_in_union(*two),
+            (Hop::Index(_), Hop::Index(_)) => true,
+            (Hop::Offset(_, view), Hop::Offset(_, same)) => view == same,
+            _ => false,
+        };
+        let may_stray = own_rest.iter().chain(other_rest).any(Hop::moves);
+        self.root == other.root && self.is_in_variable() && other.is_in_variable() && (!are_apart || may_stray)
+    }
+
     /// Whether it is in a variable itself, where no other pointer's target can be without our seeing its address go.
     pub fn is_in_variable(&self) -> bool {
         matches!(self.root, Root::Automatic { .. }) && !self.path.contains(&Hop::Follow)
@@ -123,6 +139,11 @@ impl<'a> Place<'a> {
 }
 
 impl Hop<'_> {
+    /// It may lead out of the part that the path had reached.
+    pub fn moves(&self) -> bool {
+        matches!(self, Hop::Offset(..) | Hop::Anywhere) && !self.stays()
+    }
+
     fn stays(&self) -> bool {
         matches!(self, Hop::Offset(Some(bytes), _) if bytes.is_zero())
     }

@@ -186,7 +186,12 @@ impl<'a> Facts<'a> {
             let indirect = Vec::from_iter((0..function.body.statements.len()).filter(is_indirect));
             for (name, own) in statics.iter().filter(|(name, _)| !self.is_function(**name)) {
                 let setters = callees.iter().filter(|(callee, is_leaf, _)| !is_leaf || !callee.uses.is_steady(**name));
-                let mut starts = setters.flat_map(|(.., calls)| *calls).chain(&indirect).map(|at| at + 1).chain([0]);
+                let mut starts = setters
+                    .flat_map(|(.., calls)| *calls)
+                    .chain(&indirect)
+                    .map(|at| at + 1)
+                    .chain([0])
+                    .chain(function.uses.handlers.iter().copied());
                 let known = all.entry(**name).or_default();
                 known.is_addressed |= !own.addressed.is_empty();
                 known.is_passed_on = known.is_passed_on || starts.any(|at| function.live(own).contains(&at));
@@ -201,12 +206,9 @@ impl<'a> Function<'a> {
     pub fn is_live_after(&self, name: Name<'a>, extent: &Range<usize>) -> bool {
         let uses = &self.uses;
         let Some(own) = uses.of.get(&name) else { return false };
-        if uses.is_addressed(name, extent)
-            || own.reads.iter().rev().take_while(|&&at| at >= extent.end).any(|at| uses.handlers.contains(at))
-        {
-            return true;
-        }
-        self.live(own).contains(&extent.end)
+        // An exception may pass the statements that overwrite it.
+        let is_live_there = |at: &usize| *at == extent.end || uses.handlers.contains(at) && *at > extent.end;
+        uses.is_addressed(name, extent) || self.live(own).iter().any(is_live_there)
     }
 
     /// Goes back from each read as far as the writes.

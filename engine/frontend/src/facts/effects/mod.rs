@@ -356,7 +356,21 @@ impl<'a> Walk<'a, '_> {
             && place.is_in_variable()
     }
 
+    /// Gives up what is known of a variable, if that is kept under another spelling of this place.
+    fn resolve_clashes(&mut self, place: &Place<'a>, is_scalar: bool) {
+        let Some(key) = place.key().filter(Place::is_in_variable) else { return };
+        let is_in_union = |field: Name| self.facts.types.is_member_of_a_union(field.spelled);
+        let clashes = |known: &Place<'a>| {
+            known.clashes(&key, &is_in_union)
+                || is_scalar && known.is_in_variable() && known.after(&key).is_some_and(|rest| !rest.is_empty())
+        };
+        if self.memory.0.keys().any(clashes) {
+            self.overwrite(&Place::at(place.root));
+        }
+    }
+
     fn load(&mut self, place: &Place<'a>, kind: Kind, by_name: bool) -> Value<'a> {
+        self.resolve_clashes(place, !matches!(kind, Kind::Record | Kind::Other));
         let source = match self.memory.get(place) {
             Some(Value::Copy(source)) => source,
             Some(value) => return value,
@@ -452,6 +466,8 @@ impl<'a> Walk<'a, '_> {
             self.note(Event::SelfPointer, true);
         }
         let Some(key) = key else { return self.overwrite(place) };
+        let is_through_pointer = matches!(place.path.last(), Some(Hop::Offset(..)));
+        self.resolve_clashes(place, is_through_pointer && parts.is_empty());
         if !place.path.is_empty() || matches!(value, Value::Copy(_) | Value::Unknown) {
             self.memory.clear(&key);
         }
@@ -476,7 +492,13 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn forget_symbols(&mut self, key: &Place<'a>) {
-        let symbols = self.trace.symbols.iter().enumerate().filter(|(_, symbol)| symbol.after(key).is_some());
+        let is_in_union = |field: Name| self.facts.types.is_member_of_a_union(field.spelled);
+        let symbols = self
+            .trace
+            .symbols
+            .iter()
+            .enumerate()
+            .filter(|(_, symbol)| symbol.after(key).is_some() || symbol.clashes(key, &is_in_union));
         symbols.for_each(|(symbol, _)| self.memory.forget(symbol));
     }
 
@@ -485,7 +507,7 @@ impl<'a> Walk<'a, '_> {
         let around = |length| Place { root: place.root, path: place.path[..length].to_vec() }.key();
         let Some(around) = (0..=place.path.len()).rev().find_map(around) else { return };
         let around =
-            if place.is_in_variable() && place.path.contains(&Hop::Anywhere) { Place::at(place.root) } else { around };
+            if place.is_in_variable() && place.path.iter().any(Hop::moves) { Place::at(place.root) } else { around };
         let stored = self.memory.inside(&around);
         stored.iter().flat_map(|(_, value)| value.targets()).for_each(|target| self.escape(target));
         if !stored.is_empty() || Self::is_unnamed(place) || self.memory.get(&around).is_some() {

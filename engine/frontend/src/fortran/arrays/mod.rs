@@ -299,8 +299,13 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
     for (inner, inside) in scope.walk(&repeated.body) {
         let derived = inner.as_assignment().filter(|(_, value)| varying.iter().any(|name| value.mentions(name)));
         varying.extend(derived.and_then(|it| it.0.as_name()).filter(|it| is_scalar(it)).map(String::from));
-        let is_shared =
-            |name: &str| inside.means_the_same(scope, name) && !is_scalar(name) && stated.iter().all(|it| it != name);
+        // What these name lies elsewhere, so no iteration gets a copy of it.
+        let is_alias =
+            |name: &str| inside.variable(name).is_some_and(|it| it.has("POINTER") || it.has("ASSOCIATE-VAR"));
+        let is_shared = |name: &str| {
+            (is_alias(name) || inside.means_the_same(scope, name) && !is_scalar(name))
+                && stated.iter().all(|it| it != name)
+        };
         uses.extend(
             uses_in(inside, inner)
                 .into_iter()
@@ -310,8 +315,19 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
     uses.iter().enumerate().any(|(at, used)| {
         let Use::Write(target) = used else { return false };
         let reads = |uses: &[Use]| uses.iter().any(|it| matches!(it, Use::Read(it) if it.root() == target.root()));
-        let is_pinned =
-            |index: &&str| target.children().into_iter().any(|it| is_one_to_one(scope, it, index, &varying));
+        let all_write_at = |position: usize, subscript: &Expr| {
+            let is_elsewhere = |other: &Expr| {
+                other.root() == target.root() && other.children().get(position).is_none_or(|it| *it != subscript)
+            };
+            !uses.iter().any(|it| matches!(it, Use::Write(other) if is_elsewhere(other)))
+        };
+        let is_pinned = |index: &&str| {
+            target
+                .children()
+                .into_iter()
+                .enumerate()
+                .any(|(position, it)| is_one_to_one(scope, it, index, &varying) && all_write_at(position, it))
+        };
         reads(&uses[at..]) && !indices.iter().all(is_pinned)
             || reads(&uses) && !varying.iter().any(|name| target.mentions(name))
     })
