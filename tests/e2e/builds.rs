@@ -221,3 +221,22 @@ fn the_cache_follows_what_the_compiler_and_the_linker_read() {
         assert_eq!((changed.0.as_str(), &run()), (expected, &changed));
     }
 }
+
+#[test]
+fn an_unused_member_of_an_archive_does_not_shift_the_kernels() {
+    let folder = Folder::new();
+    for (name, value) in [("unused", 1), ("used", 2)] {
+        let region = format!("!$acc parallel loop\ndo i = 1, 4\nx(i) = {value}\nend do");
+        folder.write(
+            &format!("{name}.f90"),
+            format!("subroutine {name}(x)\ninteger x(4)\ncommon /state/ k\n{region}\nend\n"),
+        );
+    }
+    folder.write("main.f90", "integer x(4)\ncommon /state/ k\ncall used(x)\nprint '(i0)', sum(x)\nend\n");
+    folder.accscope(&["fc", "-c", "unused.f90", "used.f90"]).succeeds();
+    Output::of(folder.command("ar").args(["rcs", "libparts.a", "unused.o", "used.o"])).succeeds();
+    for library in [&["libparts.a"][..], &["-L.", "-lparts"], &["-Wl,--start-group,libparts.a,--end-group"]] {
+        folder.accscope(&[&["fc", "main.f90", "-o", "app"], library].concat()).succeeds();
+        assert_eq!(folder.run(&["./app"]).0.succeeds().stdout, "8\n");
+    }
+}

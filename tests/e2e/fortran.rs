@@ -43,6 +43,11 @@ fn a_cycle_of_an_outer_loop_keeps_the_values_that_it_passes() {
 }
 
 #[test]
+fn bounds_and_arguments_are_read_at_the_right_moment() {
+    matches_serial("fortran/moving_bounds.f90", &[]);
+}
+
+#[test]
 fn jumps_and_statement_functions_hide_no_dependence() {
     let name = "fortran/pitfalls.f90";
     let report = matches_serial(name, &[]);

@@ -35,7 +35,15 @@ impl Checker {
         let at = in_source.unwrap_or_else(|| region.clone());
         let statement = Statement::at(&self.program, &at, self.now.site);
         Some(self.sharpen(match fault.kind {
-            FaultKind::BadAddress { address, write, .. } => self.bad_address(address, write, at, &statement),
+            FaultKind::BadAddress { address, write, .. } => {
+                let finding = self.bad_address(address, write, at, &statement);
+                match self.wrong_value.as_ref().filter(|_| finding.kind == accscope_trace::FindingKind::OutOfBounds) {
+                    Some(variable) => {
+                        Finding { help: accscope_findings::help_after_wrong_value(&finding, variable), ..finding }
+                    }
+                    None => finding,
+                }
+            }
             FaultKind::HeapOverflow { request, ref needed_bytes, is_certain } => {
                 let (name, at) = self.program.allocation(at);
                 HeapShortage::Overflow { name, request, needed: needed_bytes.clone(), is_certain, region, at }.into()

@@ -171,6 +171,7 @@ impl Checker {
         for (&(kind, subject, place), &(address, rival)) in &tally.defects {
             let named = self.name_spot(Spot { subject, place, address }, rival.is_some());
             let (parties, finding) = match (kind, rival) {
+                (_, Some(rival)) if self.is_ordered_by_reduction(&named, &rival) => continue,
                 (_, Some(rival)) => (Some(rival.parties), self.race(named, rival, address)),
                 (FindingKind::UninitializedRead, _) => (None, self.unset_read(named, address, Reader::Kernel)),
                 _ if self.memory.holds_pointer(address) => continue,
@@ -188,6 +189,7 @@ impl Checker {
             (f.kind, f.variable.clone(), *parties, f.location.clone(), f.message.clone())
         });
         findings.dedup_by(|(_, a, _), (_, b, _)| (a.kind, &a.variable) == (b.kind, &b.variable));
+        self.wrong_value = findings.iter().map(|(_, it, _)| it.variable.clone()).find(|it| !it.is_empty());
         let mut undecided = Vec::new();
         for (_, finding, is_undecided) in findings {
             if is_undecided { undecided.push(finding) } else { self.report(finding) }
@@ -209,13 +211,17 @@ impl Checker {
     }
 
     fn unset_read(&self, Named { datum, at, .. }: Named, address: u64, reader: Reader) -> Finding {
-        BadRead::UnsetOnDevice { datum, reader, at, source: self.copied_from(address).cloned() }.into()
+        let unordered_write = self
+            .write_in_earlier_gang_loop(&datum.name, &at)
+            .filter(|_| matches!(reader, Reader::Kernel) && datum.holder != accscope_findings::Holder::Private);
+        BadRead::UnsetOnDevice { datum, reader, at, source: self.copied_from(address).cloned(), unordered_write }.into()
     }
 
     fn stale_read(&self, Named { datum, at, .. }: Named, address: u64, reader: Reader) -> Finding {
         let mapping = self.memory.mapping(address);
         let copied_at = mapping.and_then(|it| it.last_transfer).map(|site| self.program.location(site));
         let host_write = mapping.and_then(|it| it.host_writes.line.clone());
-        BadRead::StaleOnDevice { datum, reader, at, copied_at, host_write }.into()
+        let is_input = mapping.is_some_and(|it| it.host_writes.is_input);
+        BadRead::StaleOnDevice { datum, reader, at, copied_at, host_write, is_input }.into()
     }
 }

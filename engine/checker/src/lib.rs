@@ -94,6 +94,8 @@ pub struct Checker {
     untranslated: FxHashMap<NameId, (u64, SiteId)>,
     /// Likewise the device address that it last led to.
     reached_through: FxHashMap<NameId, (u64, SiteId)>,
+    /// A variable of which the latest kernel got a stale, unset or raced value.
+    wrong_value: Option<String>,
     /// The variables of the latest compute construct, and their host addresses.
     pub operands: Vec<(NameId, u64)>,
 

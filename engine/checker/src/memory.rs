@@ -283,6 +283,8 @@ pub struct Bitmaps(pub std::sync::OnceLock<Zeros>);
 pub struct HostWrites {
     /// The first that was seen since the device last wrote.
     pub line: Option<accscope_trace::Location>,
+    /// It is a library's, such as `MPI_Irecv`'s.
+    pub is_input: bool,
     /// How many times the device has gone on to overwrite its own copy.
     pub unused: u32,
 }

@@ -18,6 +18,20 @@ impl Checker {
         Race { datum: named.datum, parties: rival.parties, accesses, cause }.into()
     }
 
+    /// Each gang reads its loop's bounds before it posts its part of a reduction, and the last one stores the result after that.
+    pub(crate) fn is_ordered_by_reduction(&self, named: &Named, rival: &Rival) -> bool {
+        let Some(plan) = self.program.site(self.now.site) else { return false };
+        let is_generated = plan.kernels.iter().flat_map(|it| &it.accesses).all(|it| it.line != named.at.line);
+        rival.parties == Parties::Gangs
+            && !rival.several_writers
+            && is_generated
+            && named.at.file == plan.site.file
+            && (plan.site.line..=plan.site.end_line).contains(&named.at.line)
+            && named.at == self.line_of(Some(rival.place))
+            && plan.kernels.iter().any(|it| it.reduces)
+            && plan.kernels.iter().all(|kernel| kernel.loops.iter().filter(|it| it.gang).count() <= 1)
+    }
+
     fn race_cause(&self, named: &Named, rival: &Rival, lines: &[Location; 2]) -> RaceCause<'static> {
         if named.datum.holder == Holder::Private {
             return RaceCause::SharedCopy;
@@ -34,6 +48,16 @@ impl Checker {
             Role::Reduced(operator) => RaceCause::Reduction(operator),
             Role::Read | Role::Written => RaceCause::OnePlace,
         }
+    }
+
+    /// In the kernel that reads the variable at `read`.
+    pub(crate) fn write_in_earlier_gang_loop(&self, variable: &str, read: &Location) -> Option<Location> {
+        let kernels = self.program.site(self.now.site)?.kernels.iter();
+        let accesses = kernels.map(|it| &it.accesses).find(|all| all.iter().any(|it| it.line == read.line))?;
+        let writes = accesses.iter().filter(|it| it.writes && it.variable == variable && it.line < read.line);
+        writes.map(|it| Location { line: it.line, ..read.clone() }).find(|write| {
+            self.cause_among_gang_loops(&[write.clone(), read.clone()]) == Some(RaceCause::BetweenGangLoops)
+        })
     }
 
     /// If both lines are the region's own, and not in one gang loop.

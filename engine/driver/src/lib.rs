@@ -4,6 +4,7 @@
 //! the runtime (`link`). [`Driver::compile`] does this as a compiler would, and [`Driver::build`] does it in the cache.
 //! [`Driver::start`] runs a program and leaves a trace. No step goes through a shell.
 
+mod archives;
 mod arguments;
 mod build;
 mod cache;

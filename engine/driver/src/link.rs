@@ -6,7 +6,7 @@ use crate::compiler::{Compiler, Finished, finish};
 use crate::error::{Cannot, Error, Result};
 use crate::object::add_unit;
 use crate::support::{ARCHIVE, REGISTRATION, RUNTIME_NAME};
-use crate::{Driver, files, unresolved};
+use crate::{Driver, archives, files, unresolved};
 use accscope_abi::Unit;
 use accscope_settings::{Settings, Target};
 use std::path::{Path, PathBuf};
@@ -38,7 +38,11 @@ impl Driver {
         }
         let scratch =
             tempfile::Builder::new().prefix("accscope-").tempdir().cannot("write in", std::env::temp_dir())?;
-        let mut command = self.link_command(link, scratch.path())?;
+        let stand_ins = match archives::may_be_linked(link.arguments) {
+            true => archives::stand_ins(self.link_command(link, scratch.path(), &[])?, scratch.path())?,
+            false => Vec::new(),
+        };
+        let mut command = self.link_command(link, scratch.path(), &stand_ins)?;
         adjust(command.arg("-o").arg(output));
         let finished = finish(&mut command)?;
         if finished.succeeded {
@@ -54,7 +58,7 @@ impl Driver {
 
     /// Links again, to keep the program's PTX.
     fn explain_unresolved(&self, link: &Link, symbol: &str, scratch: &Path) -> Result<String> {
-        let mut command = self.link_command(link, scratch)?;
+        let mut command = self.link_command(link, scratch, &[])?;
         finish(command.args(["-save-temps", "-o"]).arg(scratch.join("program")))?;
         let read = |path: PathBuf| Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned());
         let kept = std::fs::read_dir(scratch).cannot("read", scratch)?.flatten().map(|entry| entry.path());
@@ -70,10 +74,13 @@ impl Driver {
     }
 
     /// All but its output.
-    fn link_command(&self, link: &Link, scratch: &Path) -> Result<Command> {
+    fn link_command(&self, link: &Link, scratch: &Path, stand_ins: &[(PathBuf, PathBuf)]) -> Result<Command> {
         let Link { compiler, arguments, .. } = link;
         let (runtime, support) = (self.runtime_folder()?, self.c_support(compiler)?);
         let mut command = compiler.command();
+        for folder in stand_ins.iter().filter_map(|(_, stand_in)| stand_in.parent()) {
+            command.arg("-L").arg(folder);
+        }
         // -fopenacc brings libgomp for host OpenMP too.
         command.args(MESSAGE_FLAGS).args(arguments.flags.iter().filter(|flag| *flag != "-fopenmp")).args(DEVICE_FLAGS);
         // Left to itself, the device's assembler has any installed ptxas check the code, and recent ones refuse it.
@@ -104,8 +111,8 @@ impl Driver {
         for item in &arguments.items {
             match item {
                 Item::Source(_) => command.args(objects.next()),
-                Item::File(path) => command.arg(path),
-                Item::Flag(flag) => command.arg(flag),
+                Item::File(path) => command.arg(archives::redirected(path.as_os_str(), stand_ins)),
+                Item::Flag(flag) => command.arg(archives::redirected(flag, stand_ins)),
             };
         }
         if let Some(fortran) = link.fortran {

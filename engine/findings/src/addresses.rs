@@ -224,3 +224,8 @@ impl From<HostPointer<'_>> for Finding {
         finding.here(access).help(help)
     }
 }
+
+/// The help for a bad address in a kernel that had already got a wrong value of `variable`.
+pub fn help_after_wrong_value(finding: &Finding, variable: &str) -> String {
+    format!("first correct the error about `{variable}`, which may cause this one; if it stays, {}", finding.help)
+}

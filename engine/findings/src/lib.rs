@@ -21,7 +21,7 @@ mod transfers;
 mod values;
 mod waits;
 
-pub use addresses::{BadAddress, HostPointer, PointerSource};
+pub use addresses::{BadAddress, HostPointer, PointerSource, help_after_wrong_value};
 pub use advice::{Advice, on_implied};
 pub use heap::{HeapShortage, heap_size};
 pub use leaks::{Leak, Leaked};

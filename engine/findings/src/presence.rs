@@ -60,6 +60,15 @@ impl BadMapping<'_> {
                     "map it first: add `copyin({written})` to an enclosing `data` region or an `enter data` directive"
                 ))
             }
+            BadMapping::Partial { written, bytes, mapped, .. } if bytes.cast_signed() < 0 => draft(
+                PartiallyPresent,
+                name,
+                at,
+                format!("`{written}` is given a negative size, {} bytes", bytes.cast_signed()),
+            )
+            .step(&mapped.at, mapped.text())
+            .here(looked_up(written))
+            .help("correct the size where it is worked out, which may be in a caller"),
             BadMapping::Partial { written, bytes, shared_bytes, mapped } => {
                 let ([shared, wanted], other) = ([shared_bytes, bytes].map(units::bytes), mapped.name);
                 let message =

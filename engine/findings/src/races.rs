@@ -3,6 +3,9 @@
 use crate::{Datum, draft};
 use accscope_trace::{Finding, FindingKind, Location, Step};
 
+pub(crate) const SPLIT_THE_REGION: &str =
+    "give each loop its own `parallel loop`, and move the data clauses to a `data` region around them";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum AccessKind {
     Read,
@@ -87,11 +90,11 @@ impl Race<'_> {
                 "every gang runs the code outside the gang loops: move it to a `serial` region, or into a loop".into()
             }
             RaceCause::BetweenGangLoops => {
-                "gangs do not wait for one another between loops: give each loop its own `parallel loop`".into()
+                format!("gangs do not wait for one another between loops: {SPLIT_THE_REGION}")
             }
             RaceCause::Dependence => {
-                "the iterations depend on one another: mark the loop `seq`, not `independent`, or \
-                                      write to a second array"
+                "the iterations depend on one another: mark the loop `seq` in place of `independent`, `gang` or \
+                 `vector`, or write to a second array"
                     .into()
             }
             RaceCause::Capture => format!("take the old value of `{name}` and raise it in one `atomic capture`"),

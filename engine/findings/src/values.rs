@@ -44,6 +44,8 @@ pub enum BadRead<'a> {
         reader: Reader<'a>,
         at: Location,
         source: Option<UnsetSource>,
+        /// An earlier gang loop of the same kernel writes the variable there.
+        unordered_write: Option<Location>,
     },
     StaleOnDevice {
         datum: Datum,
@@ -51,14 +53,11 @@ pub enum BadRead<'a> {
         at: Location,
         copied_at: Option<Location>,
         host_write: Option<Location>,
+        /// That write is a call that fills a buffer.
+        is_input: bool,
     },
     /// `at` is `None` in a stripped program.
-    UnsetOnHost {
-        datum: Datum,
-        at: Option<Location>,
-        source: Option<UnsetSource>,
-        downloaded_at: Option<Location>,
-    },
+    UnsetOnHost { datum: Datum, at: Option<Location>, source: Option<UnsetSource>, downloaded_at: Option<Location> },
     StaleOnHost {
         datum: Datum,
         at: Option<Location>,
@@ -68,19 +67,9 @@ pub enum BadRead<'a> {
         idle_copyout: Option<(Location, u32)>,
     },
     /// A region takes a scalar from the host, though the device has a newer one.
-    StaleByValue {
-        datum: Datum,
-        region: Location,
-        device_write: Option<Location>,
-        is_deleted: bool,
-    },
+    StaleByValue { datum: Datum, region: Location, device_write: Option<Location>, is_deleted: bool },
     /// `index` is the pointer's in a table of them.
-    StalePointer {
-        name: &'a str,
-        index: Option<i64>,
-        attached_at: Location,
-        at: Location,
-    },
+    StalePointer { name: &'a str, index: Option<i64>, attached_at: Location, at: Location },
 }
 
 const DEVICE_WRITES: &str = "the device writes its own copy";
@@ -102,7 +91,8 @@ impl Datum {
                 format!("set all of `{name}` first, in a kernel or with a copy; `cudaMemset` counts in bytes")
             }
             Holder::Mapping => format!(
-                "give it values: use `copyin({section})` or `update device({section})`, or set it on the device first"
+                "if the host sets it, use `copyin({section})`, or `update device({section})` right after the host's stores \
+                 if those come later; if not, set it on the device before its first use"
             ),
             Holder::Private if name.is_empty() => "set it before it is used".into(),
             Holder::Private => {
@@ -138,27 +128,38 @@ fn on_unknown_line(at: &Option<Location>) -> &'static str {
 impl From<BadRead<'_>> for Finding {
     fn from(read: BadRead) -> Finding {
         match read {
-            BadRead::UnsetOnDevice { datum, reader, at, source } => {
+            BadRead::UnsetOnDevice { datum, reader, at, source, unordered_write } => {
                 let uses = format!("{reader} uses {}", datum.element);
                 let finding = draft(UninitializedRead, &datum.name, &at, format!("{uses}, which was never set"));
                 let (finding, help) = trace_back(finding, &datum, source);
-                finding.here(uses).help(help.unwrap_or_else(|| datum.how_to_set()))
+                let help = match (help, &unordered_write) {
+                    (Some(help), _) => help,
+                    (None, Some(_)) => format!("if that loop is to set it, {}", crate::races::SPLIT_THE_REGION),
+                    (None, None) => datum.how_to_set(),
+                };
+                finding.step(&unordered_write, "other gangs may not have written it yet").here(uses).help(help)
             }
-            BadRead::StaleOnDevice { datum, reader, at, copied_at, host_write } => {
+            BadRead::StaleOnDevice { datum, reader, at, copied_at, host_write, is_input } => {
                 let Datum { name, element, section, made_at, .. } = datum;
                 let message = format!("{reader} reads {element}, which the host has changed since it was copied");
                 let (start, text) = match &copied_at {
                     Some(at) => (at, format!("`{name}` is last copied here; the host then changes it")),
                     None => (&made_at, format!("`{name}` gets a device copy; the host then changes its own")),
                 };
+                let help = match is_input {
+                    true => format!(
+                        "add `update device({section})` once the call has filled it (for `MPI_Irecv`, after its wait), or \
+                        give MPI the device's copy with `host_data use_device`"
+                    ),
+                    false => format!(
+                        "add `update device({section})` after the host changes it; `copyin` does not copy data that is present"
+                    ),
+                };
                 draft(StaleDeviceRead, &name, &at, message)
                     .step(start, text)
                     .step(&host_write, "the host writes its own copy")
                     .here(format!("{reader} reads the old {element}"))
-                    .help(format!(
-                        "add `update device({section})` after the host changes it; `copyin` does not copy data that \
-                         is present"
-                    ))
+                    .help(help)
             }
             BadRead::UnsetOnHost { datum, at, source, downloaded_at } => {
                 let Datum { name, element, section, made_at, .. } = &datum;

@@ -131,7 +131,19 @@ static void caught(int fails) {
   std::printf("a value that only an exception keeps %d\n", last);
 }
 
+static void bounds_that_move() {
+  int lengths[40], length = 1, sum = 3;
+  for (int i = 0; i < 40; i++) lengths[i] = i % 9;
+#pragma acc parallel loop reduction(+:sum)
+  for (const int &length : lengths)
+    for (int j = 0; j < length; j++) sum += j;
+#pragma acc parallel loop reduction(max:length)
+  for (int i = length; i < 40; i++) length = lengths[i] > length ? lengths[i] : length;
+  std::printf("bounds from an element and from a reduction %d %d\n", sum, length);
+}
+
 int main(int count, char **) {
+  bounds_that_move();
   show("start");
   caught(count);
   objects();

@@ -19,6 +19,7 @@ impl Checker {
         for device in self.memory.device_ranges(host) {
             if let Some(mapping) = self.memory.mapping_mut(device.start).filter(|it| it.host_writes.line.is_none()) {
                 mapping.host_writes.line = self.lines.locate(stack, &self.program);
+                mapping.host_writes.is_input = !is_certain;
                 // What a library brings in is news to the host, whatever the device does.
                 mapping.host_writes.unused *= u32::from(is_certain);
             }
@@ -29,6 +30,7 @@ impl Checker {
     pub(crate) fn supersede_host_write(&mut self, device: u64) {
         let Some(mapping) = self.memory.mapping_mut(device) else { return };
         let Some(at) = mapping.host_writes.line.take() else { return };
+        mapping.host_writes.is_input = false;
         mapping.host_writes.unused += 1;
         if mapping.host_writes.unused < HABITUAL_WRITES || mapping.bytes < SMALLEST_ARRAY {
             return;

@@ -529,7 +529,15 @@ impl<'a> Reader<'a> {
         let id = self.outline.headers.len();
         self.outline.headers.push(Header { variable: index, has_effects, mixes_signs, ..header });
         self.breakable.push((node, true));
-        let body = self.statements(header.body);
+        let mut body = self.statements(header.body);
+        // What is read through a reference to the element does not show that it moves with the loop.
+        let mut nested = &mut body;
+        while let ([Step::Loop(inner)], true) = (&mut nested[..], self.outline.headers[id].is_over_range()) {
+            let element = Access::whole(index, &self.outline.region.variables[index].name, Mode::Read);
+            let reads_memory = inner.bounds.iter().any(|it| !it.is_whole());
+            inner.bounds.extend(reads_memory.then_some(element));
+            nested = &mut inner.body;
+        }
         self.breakable.pop();
         self.mark(node.byte_range(), Mark::Loop(id));
         let (line, directive) = (self.program.text.line(node.start_byte()), directive.cloned());

@@ -47,7 +47,8 @@ impl<'a> Lowering<'a> {
         frame.run("acs_fits = .true.");
         for (call, actual) in self.packed.get(&statement.line.origin).into_iter().flatten() {
             let is_renamed = self.unit.renamed.iter().any(|(own, _)| own.root() == actual.root());
-            if let Some(name) = (!is_renamed).then(|| view(scope, actual, &mut frame)).flatten() {
+            let moves = self.unit.open_masks > 0 || statement.own_indices().iter().any(|index| actual.mentions(index));
+            if let Some(name) = (!is_renamed && !moves).then(|| view(scope, actual, &mut frame)).flatten() {
                 viewing.change(&mut |expr| pass(expr, call, actual, &name));
             }
         }

@@ -59,6 +59,8 @@ pub struct UnitState<'a> {
     /// What the procedure does before it returns, for its `declare` directives.
     pub epilogue: Vec<Statement>,
     open_data_constructs: usize,
+    /// `where` and `forall` constructs, which can hold nothing but assignments.
+    pub open_masks: usize,
     /// Local allocatables that have device storage whenever they have any.
     pub mirrored: Vec<String>,
     /// Components that stand for their device copies, under `host_data`.
@@ -197,9 +199,15 @@ impl<'a> Lowering<'a> {
                 let (mut lowered, mut frame, mut own) =
                     (self.renamed(statement), Frame::default(), Code::at(&code.origin));
                 self.condition_in_place(scope, &mut lowered, &mut frame, &mut own);
+                let is_masked = usize::from(matches!(
+                    statement.kind,
+                    Kind::Construct(Construct { nest: Nest::Where | Nest::Forall, .. })
+                ));
+                self.unit.open_masks += is_masked;
                 for ((body, own), written) in lowered.bodies_mut().into_iter().zip(statement.bodies()) {
                     *body = self.body(scope.enter(own), written.0, unit);
                 }
+                self.unit.open_masks -= is_masked;
                 with_locality(scope, lowered, &mut own);
                 code.append(frame.around(own));
             }

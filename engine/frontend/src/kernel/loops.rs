@@ -54,7 +54,15 @@ impl Lowering<'_> {
         if plan.levels.is_empty() {
             self.sequential(subject, plan, &mut out);
         } else {
-            out.push(self.with_gang_copies(Some(id), |this| this.parallel(&Nest::new(subject, plan))));
+            // The bounds may read a variable of the reduction, which the gang's copy then hides.
+            let (nest, mut counted) = (Nest::new(subject, plan), Vec::new());
+            let counts = self.count(&nest, &mut counted);
+            if is_reduced_by_gangs {
+                counted.push(self.with_gang_copies(Some(id), |this| this.parallel(&nest, &counts)));
+            } else {
+                counted.extend(self.parallel(&nest, &counts));
+            }
+            out.push(Stmt::Block(counted));
         }
         out
     }
@@ -72,16 +80,15 @@ impl Lowering<'_> {
         out.push(self.user(User::Loop(subject.id), &subject.body));
     }
 
-    fn parallel(&mut self, nest: &Nest) -> Vec<Stmt> {
+    fn parallel(&mut self, nest: &Nest, counts: &[Name]) -> Vec<Stmt> {
         let mut out = Vec::new();
-        let counts = self.count(nest, &mut out);
         let body =
             |this: &mut Self, nest: &Nest| vec![this.user(User::Body(nest.innermost().id), &nest.innermost().body)];
         let child = nest.innermost().only_child().map(|it| Nest::new(it, &self.context.plan.loops[&it.id]));
         match child.filter(|child| self.fuses(nest, child)) {
-            None => self.fork(nest, nest, &mut out, |this| this.share(nest, &counts, |this| body(this, nest))),
+            None => self.fork(nest, nest, &mut out, |this| this.share(nest, counts, |this| body(this, nest))),
             Some(child) => self.fork(&child, nest, &mut out, |this| {
-                this.share(nest, &counts, |this| {
+                this.share(nest, counts, |this| {
                     let mut out = Vec::new();
                     let counts = this.count(&child, &mut out);
                     out.extend(this.share(&child, &counts, |this| body(this, &child)));
@@ -128,8 +135,13 @@ impl Lowering<'_> {
                 && gangs_own.contains(&it.variable)
                 && region.variables[it.variable].class != ir::Class::Scalar
         });
+        // Each lane would read the bounds for itself.
+        let writes = || ir::accesses(&child.head.body).into_iter().filter(|it| it.writes());
+        let writes_bound =
+            child.head.bounds.iter().any(|bound| writes().any(|it| it.touches(bound.variable, &bound.members)));
         outer.plan.levels == [Level::Gang]
             && !writes_own
+            && !writes_bound
             && child.plan.forks()
             && !child.plan.has(Level::Gang)
             && is_simple(outer.plan)

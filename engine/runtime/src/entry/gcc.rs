@@ -69,6 +69,13 @@ unsafe extern "C" fn GOMP_offload_register_ver(version: u32, host: &HostTables, 
         let kernels = slice(device.kernels.start, device.kernels.count as usize);
         let names = slice(device.variable_names.start, device.variable_names.count as usize);
         let functions = slice(host.functions, host.functions_end.offset_from_unsigned(host.functions));
+        if kernels.len() != functions.len() {
+            eprintln!(
+                "accscope: this program's link took device code from an archive's member that it did not use, so regions \
+                 would run the wrong kernels; this is a limit of accscope's toolchain\n  name the objects in place of the archive"
+            );
+            libc::_exit(crate::process::REFUSED_STATUS);
+        }
         let modules = slice(device.modules.start, device.modules.count as usize);
         let kernel = |(kernel, &host_function): (&KernelDescription, &usize)| ImageKernel {
             host_function,

@@ -296,7 +296,11 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
         Vec::from_iter(names_in(locality).iter().map(Expr::to_string).chain(clauses.map(|it| it.root().into())));
     let (indices, mut uses) = (statement.own_indices(), Vec::new());
     let mut varying = Vec::from_iter(indices.iter().map(|it| it.to_string()));
+    let mut counters = Vec::new();
     for (inner, inside) in scope.walk(&repeated.body) {
+        if let Kind::Loop(it) = &inner.kind {
+            counters.extend(it.counter().map(|it| it.variable.clone()));
+        }
         let derived = inner.as_assignment().filter(|(_, value)| varying.iter().any(|name| value.mentions(name)));
         varying.extend(derived.and_then(|it| it.0.as_name()).filter(|it| is_scalar(it)).map(String::from));
         // What these name lies elsewhere, so no iteration gets a copy of it.
@@ -306,12 +310,16 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
             (is_alias(name) || inside.means_the_same(scope, name) && !is_scalar(name))
                 && stated.iter().all(|it| it != name)
         };
-        uses.extend(
-            uses_in(inside, inner)
-                .into_iter()
-                .filter(|used| matches!(used, Use::Read(it) | Use::Write(it) if it.root().is_some_and(is_shared))),
-        );
+        for used in uses_in(inside, inner) {
+            let (Use::Read(data) | Use::Write(data)) = &used else { continue };
+            // A callee may read what it has set.
+            let again = matches!(inner.kind, Kind::Call(_)).then(|| Use::Read(data.clone()));
+            if data.root().is_some_and(is_shared) {
+                uses.extend([used].into_iter().chain(again));
+            }
+        }
     }
+    counters.extend(varying.iter().cloned());
     uses.iter().enumerate().any(|(at, used)| {
         let Use::Write(target) = used else { return false };
         let reads = |uses: &[Use]| uses.iter().any(|it| matches!(it, Use::Read(it) if it.root() == target.root()));
@@ -326,7 +334,7 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
                 .children()
                 .into_iter()
                 .enumerate()
-                .any(|(position, it)| is_one_to_one(scope, it, index, &varying) && all_write_at(position, it))
+                .any(|(position, it)| is_one_to_one(scope, it, index, &counters) && all_write_at(position, it))
         };
         reads(&uses[at..]) && !indices.iter().all(is_pinned)
             || reads(&uses) && !varying.iter().any(|name| target.mentions(name))
