@@ -270,3 +270,21 @@ fn what_lanes_write_reaches_the_thread_that_owns_it() {
 fn each_instance_and_overload_keeps_its_own_lengths_and_level() {
     matches_serial("c_lowering/instances.cpp", &[]);
 }
+
+#[test]
+fn a_declaration_in_kernels_reads_the_global_that_another_file_set_on_the_device() {
+    let folder = Folder::new();
+    folder.write(
+        "set.c",
+        "int g = 1;\nvoid set(void) {\n#pragma acc enter data copyin(g)\n#pragma acc serial present(g)\ng = 5;\n}\n",
+    );
+    let region = "#pragma acc kernels\n{ int k = 2 * g; for (int i = 0; i < 8; i++) b[i] = k; }";
+    folder.write(
+        "main.c",
+        format!(
+            "extern int g;\nvoid set(void);\nint main(void) {{ int b[8];\nset();\n{region}\nreturn b[1] - 10; }}\n"
+        ),
+    );
+    let (output, report) = folder.run(&["main.c", "set.c"]);
+    assert_eq!(report.findings("error"), [""; 0], "{}", output.succeeds().stderr);
+}

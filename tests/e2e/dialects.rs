@@ -88,3 +88,9 @@ fn what_has_no_twin_is_refused_by_name() {
         assert!(told.contains(words) && told.contains("kernel.f90:1"), "{told}");
     }
 }
+
+#[test]
+fn the_host_reads_device_elements_in_subscripts_and_bounds() {
+    let (output, report) = run("dialects/subscripts.f90", &["-cuda"]);
+    assert_eq!((output.succeeds().stdout.as_str(), report.findings("error")), ("3 4 1 7 4\n", vec![]));
+}

@@ -66,7 +66,9 @@ impl RevisedSet {
     }
 
     pub fn union(&mut self, bytes: &ByteSet) {
-        self.gaps.retain(|_| bytes.is_empty());
+        if !bytes.is_empty() {
+            self.gaps.clear();
+        }
         self.revise_all(bytes).union(bytes);
     }
 

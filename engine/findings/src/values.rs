@@ -148,8 +148,8 @@ impl From<BadRead<'_>> for Finding {
                 };
                 let help = match is_input {
                     true => format!(
-                        "add `update device({section})` once the call has filled it (for `MPI_Irecv`, after its wait), or \
-                        give MPI the device's copy with `host_data use_device`"
+                        "add `update device({section})` once the call has filled it (for `MPI_Irecv`, after its wait); MPI can \
+                         also fill the device's copy, if `host_data use_device` names it"
                     ),
                     false => format!(
                         "add `update device({section})` after the host changes it; `copyin` does not copy data that is present"

@@ -71,7 +71,8 @@ pub(super) fn host_initialises(program: &Program, declaration: Node) -> bool {
                         && !others.any(|(_, effects)| effects.iter().any(sets))
                         && !program.device_written.contains(&it.name)
                         && (!it.is_addressed && !program.is_in_data_clause(it, declaration.start_byte()) || it.ty.is_constant())
-                        && (it.role == super::symbols::Role::Automatic && !it.ty.reference || !instance.trace.calls)
+                        // Another file may have put a global on the device, and changed it there.
+ && (it.role == super::symbols::Role::Automatic && !it.ty.reference || !instance.trace.calls && (it.role != super::symbols::Role::Static || it.ty.is_constant()))
                         && holder.is_none_or(|earlier| earlier == declaration || host_initialises(program, earlier))
                 })
             };

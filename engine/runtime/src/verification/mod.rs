@@ -6,6 +6,7 @@
 
 mod buffer;
 mod coverage;
+mod huge_pages;
 mod inquiry;
 mod mirror;
 mod reach;

@@ -113,7 +113,7 @@ impl Runtime {
             }
             Some(_) => {}
             None => {
-                super::reference::move_to_huge_pages(entry.host as usize, entry.bytes as usize);
+                super::huge_pages::move_to_huge_pages(entry.host as usize, entry.bytes as usize);
                 verifier.descriptions.insert(entry.host, description);
             }
         }

@@ -3,13 +3,13 @@
 //! A first copy is forked as the region starts, and keeps that moment. For each experiment it forks a second, which
 //! loads the data, returns to the program to run the statements, and hands back what they left.
 
+use super::huge_pages::{HUGE_PAGE, move_file_to_huge_pages};
 use crate::process::lock;
 use memmap2::{Advice, MmapMut};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::{Deref, DerefMut};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::FileExt;
 use std::os::unix::net::UnixStream;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
@@ -20,7 +20,6 @@ const LEAVES_REGION: i32 = 102;
 const CANNOT_LOAD: i32 = 103;
 const WORD: usize = size_of::<u64>();
 const PAGE: usize = 4096;
-const HUGE_PAGE: usize = 2 << 20;
 const SMALLEST_MAPPED_PART: usize = 16 * PAGE;
 
 #[derive(Clone, Copy)]
@@ -101,28 +100,6 @@ fn fork() -> io::Result<libc::pid_t> {
         }
         child => Ok(child),
     }
-}
-
-/// Making and ending a copy, and its first use of the room, cost by the page. Where Linux refuses, they are just slower.
-pub fn move_to_huge_pages(address: usize, bytes: usize) {
-    let (start, end) = (address.next_multiple_of(HUGE_PAGE), (address + bytes) / HUGE_PAGE * HUGE_PAGE);
-    for advice in [libc::MADV_HUGEPAGE, libc::MADV_COLLAPSE].into_iter().filter(|_| start < end) {
-        // SAFETY: neither changes what the pages hold.
-        unsafe { libc::madvise(start as *mut _, end - start, advice) };
-    }
-}
-
-/// That takes a view of the file that starts at a huge page, with a page in use in each.
-fn move_file_to_huge_pages(file: &File, bytes: usize) -> io::Result<()> {
-    let mut space = MmapMut::map_anon(bytes + HUGE_PAGE)?;
-    let start = (space.as_mut_ptr() as usize).next_multiple_of(HUGE_PAGE);
-    (0..bytes).step_by(HUGE_PAGE).try_for_each(|offset| file.write_all_at(&[0], offset as u64))?;
-    // SAFETY: the view lies inside `space`, and goes with it.
-    unsafe {
-        libc::mmap(start as *mut _, bytes, libc::PROT_READ, libc::MAP_SHARED | libc::MAP_FIXED, file.as_raw_fd(), 0)
-    };
-    move_to_huge_pages(start, bytes);
-    Ok(())
 }
 
 fn new_file() -> io::Result<File> {

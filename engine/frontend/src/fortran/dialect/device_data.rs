@@ -12,8 +12,9 @@ use std::ops::Range;
 const INQUIRIES: &str = "allocated associated c_sizeof epsilon huge is_contiguous kind lbound len move_alloc precision \
     present rank shape size sizeof storage_size tiny ubound";
 const REDUCTIONS: &str = "all any count dot_product maxloc maxval minloc minval norm2 product sum";
-const ELEMENTALS: &str = "abs aimag ceiling cmplx conjg cos dble exp float floor int log log10 max merge min mod modulo nint \
-    real reshape sign sin sngl sqrt tan transpose";
+const ELEMENTALS: &str = "abs acos aimag aint anint asin atan atan2 btest ceiling cmplx conjg cos cosh cshift dabs dble dim dsqrt \
+    eoshift erf erfc exp float floor gamma hypot iand ibclr ibits ibset ieor int ior ishft isnan log log10 logical matmul max merge \
+    min mod modulo nint not pack real reshape shiftl shiftr sign sin sinh sngl spread sqrt tan tanh transfer transpose";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Held {
@@ -119,9 +120,14 @@ impl DeviceData<'_> {
         let name = expr.parts().last().map_or("", |it| &it.name);
         let is_intrinsic = |list| declared.is_none() && expr.parts().len() == 1 && is_in(list, name);
         if let Some(held) = self.held(expr) {
-            uses.read.push((expr.clone(), held));
+            // No clause takes a vector subscript.
+            let is_gathered = arguments.iter().any(|it| {
+                matches!(it.value, Expr::Constructor(..))
+                    || self.is(&it.value, "DIMENSION") && last_list(&it.value).is_empty()
+            });
+            uses.read.push((if is_gathered { Expr::generated(&Self::whole(expr)) } else { expr.clone() }, held));
         } else if !arguments.is_empty() && is_intrinsic(INQUIRIES) {
-            return;
+            return arguments.iter().for_each(|it| self.scan_subscripts(&it.value, uses));
         } else if !arguments.is_empty()
             && !is_intrinsic(REDUCTIONS)
             && !is_intrinsic(ELEMENTALS)
@@ -137,6 +143,15 @@ impl DeviceData<'_> {
         }
     }
 
+    /// The host works these out, even where it leaves the variable itself alone.
+    fn scan_subscripts(&mut self, variable: &Expr, uses: &mut Uses) {
+        let subscripts = variable
+            .children()
+            .into_iter()
+            .filter(|_| !variable.parts().is_empty() && !self.resolve(variable).is_empty());
+        Vec::from_iter(subscripts).into_iter().for_each(|it| self.scan(it, uses));
+    }
+
     fn scan_call(&mut self, name: &str, callee: &Declared, arguments: &[Argument], uses: &mut Uses) {
         let (mut pattern, mut managed, mut has_keyword) = (0u128, 0u128, false);
         for (place, actual) in arguments.iter().enumerate() {
@@ -146,6 +161,7 @@ impl DeviceData<'_> {
                 self.scan(&actual.value, uses);
                 continue;
             };
+            self.scan_subscripts(&actual.value, uses);
             (pattern, has_keyword) =
                 (pattern | u128::from(place < 64) << (place % 64), has_keyword || actual.keyword.is_some());
             if held == Held::AsCopy && !callee.dummy(place, actual).is_some_and(|it| it.has("ALLOCATABLE")) {
@@ -339,7 +355,10 @@ impl DeviceData<'_> {
             ),
         };
         around.splice(if allocates { 0..0 } else { around.len()..around.len() }, (!others.is_empty()).then_some(own));
-        let uses = self.uses(source);
+        let mut uses = self.uses(source);
+        for object in &others {
+            self.scan_subscripts(object, &mut uses);
+        }
         self.prepared(uses, [made, around].concat().join("\n"))
     }
 }
