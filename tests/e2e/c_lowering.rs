@@ -288,3 +288,9 @@ fn a_declaration_in_kernels_reads_the_global_that_another_file_set_on_the_device
     let (output, report) = folder.run(&["main.c", "set.c"]);
     assert_eq!(report.findings("error"), [""; 0], "{}", output.succeeds().stderr);
 }
+
+#[test]
+fn an_atomic_rounds_once_and_a_global_bound_gives_an_extent() {
+    matches_serial("c_lowering/rounding.c", &[]);
+    matches_serial("fortran/rounding.f90", &[]);
+}

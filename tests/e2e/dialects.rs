@@ -94,3 +94,10 @@ fn the_host_reads_device_elements_in_subscripts_and_bounds() {
     let (output, report) = run("dialects/subscripts.f90", &["-cuda"]);
     assert_eq!((output.succeeds().stdout.as_str(), report.findings("error")), ("3 4 1 7 4\n", vec![]));
 }
+
+#[test]
+fn scalars_follow_openmps_rules_in_a_target_region() {
+    for source in ["dialects/target_scalars.c", "dialects/target_scalars.f90"] {
+        crate::harness::matches_serial(source, &["-mp=gpu"]);
+    }
+}

@@ -109,3 +109,15 @@ fn a_callee_that_asks_where_it_runs_is_no_divergence() {
     assert_eq!(report.findings("error"), [""; 0]);
     assert_eq!(messages(&report, "verification"), "1 of 1 call, in 1 of 1 region; `advect` names no region that ran");
 }
+
+#[test]
+fn a_routine_of_another_file_may_ask_where_it_runs() {
+    let folder = Folder::new();
+    let routine = "#pragma acc routine seq\nint place(void)";
+    folder.write("place.c", format!("#include <openacc.h>\n{routine} {{ return acc_on_device(acc_device_host); }}\n"));
+    let main = "int main(void) {\nint a[9];\n#pragma acc parallel loop\nfor (int i = 0; i < 9; i++) a[i] = place();\nreturn a[8];\n}\n";
+    folder.write("main.c", format!("{routine};\n{main}"));
+    let (output, report) = folder.run(&["main.c", "place.c", "--verify", "-O2"]);
+    assert_eq!((output.code, report.findings("error")), (Some(0), vec![]));
+    assert!(messages(&report, "verification").contains("asks where it runs"));
+}

@@ -65,6 +65,8 @@ pub struct Unit {
     pub names: BTreeMap<String, FileNames>,
     /// What the front end has found, for the trace.
     pub notes: Vec<Finding>,
+    /// One of its routines means something else on the host, as `acc_on_device` does.
+    pub routines_differ_on_host: bool,
 }
 
 /// A positive key with its index bits clear, from a hash of the unit's text, path and settings.
@@ -92,6 +94,8 @@ pub struct SitePlan {
     pub elements: BTreeMap<usize, Element>,
     /// Its statements mean something else on the host, as `acc_on_device` does.
     pub differs_on_host: bool,
+    /// It calls a procedure whose statements the front end has not seen.
+    pub has_unseen_calls: bool,
 }
 
 /// What kind of number a variable holds.

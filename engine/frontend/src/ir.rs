@@ -321,8 +321,7 @@ impl Region {
             loops(&self.body).into_iter().filter(is_lent).map(|it| Access::whole(it.index, "", Mode::Write(None)));
         let indices = Vec::from_iter(indices);
         let all = Vec::from_iter(accesses(&self.body).into_iter().chain(&indices));
-        let has_unknown_call =
-            any(&self.body, |step| matches!(step, Step::Call(call) if call.effects != Effects::Shown));
+        let has_unknown_call = has_unseen_call(&self.body);
         let is_aliased = |access: &&&Access| {
             let variable = &self.variables[access.variable];
             let meets = |other: &&Access| {
@@ -395,6 +394,10 @@ pub fn atomic_obstacle(atomic: &Directive) -> Option<Step> {
 
 pub fn has_jump(steps: &[Step]) -> bool {
     any(steps, |step| matches!(step, Step::Leave(_)))
+}
+
+pub fn has_unseen_call(steps: &[Step]) -> bool {
+    any(steps, |step| matches!(step, Step::Call(call) if call.effects != Effects::Shown))
 }
 
 pub fn has_impure_call(steps: &[Step]) -> bool {

@@ -140,6 +140,7 @@ struct Translation {
     sites: Vec<accscope_abi::SitePlan>,
     globals: Vec<accscope_abi::Global>,
     names: Names,
+    routines_differ_on_host: bool,
     /// The user's own files, system headers left out.
     files: Vec<String>,
     warnings: Diagnostics,
@@ -200,6 +201,7 @@ pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
             globals: translation.globals,
             notes,
             names: translation.names,
+            routines_differ_on_host: translation.routines_differ_on_host,
         },
         warnings: translation.warnings,
         needs_openmp: matches!(input.language, Language::Fortran(_)) && translation.text.contains(fortran::COMMON_MARK),

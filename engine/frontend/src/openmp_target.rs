@@ -202,6 +202,9 @@ impl Twins {
             self.warn(at, "OpenMP's `target` directives run on one thread of the host: `-mp=gpu` offloads them");
             condition = if self.spelling == Spelling::C { " if(0)" } else { " if(.false.)" }.into();
         }
+        if directive.is_compute() || has("simd") {
+            twins[0].1 += " acs_omp";
+        }
         let needs_clause = |head: &str| head.contains("data");
         let kept = twins.into_iter().filter(|(head, clauses)| !clauses.is_empty() || !needs_clause(head));
         kept.map(|(head, clauses)| head + &clauses + &condition).collect()
@@ -236,8 +239,8 @@ fn each_directive_has_its_twins_or_is_refused() {
         ),
         ("target data map(a[0:n]) use_device_ptr(a)", "data copy(a[0:n]); host_data if_present use_device(a)"),
         ("target update from(a(2:3)) to(b)", "update if_present self(a(2:3)) device(b)"),
-        ("target teams loop reduction(+:s) map(always,to:a)", "parallel loop reduction(+:s) copyin(always:a)"),
-        ("target teams distribute num_teams(4)", "parallel loop gang num_gangs(4)"),
+        ("target teams loop reduction(+:s) map(always,to:a)", "parallel loop reduction(+:s) copyin(always:a) acs_omp"),
+        ("target teams distribute num_teams(4)", "parallel loop gang num_gangs(4) acs_omp"),
         ("parallel for schedule(static,1) private(t)", "loop vector private(t)"),
         ("target teams loop lastprivate(i)", "clause `lastprivate(i)`"),
         ("target parallel", "`target parallel`"),

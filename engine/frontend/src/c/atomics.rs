@@ -36,8 +36,12 @@ impl Writer<'_> {
                      : \"=r\"(accscope_old) : \"r\"(&({target})), \"r\"(accscope_amount) : \"memory\"); {capture}}}"
                 )
             };
+            // The instruction would round a wider amount before it adds it.
+            let is_exact = format!(
+                "sizeof(({target}) + ({amount})) == sizeof({target}) || __builtin_constant_p({amount}) && (float)({amount}) == (double)({amount})"
+            );
             self.emit(&format!(
-                "if (__builtin_classify_type({target}) == 8 && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
+                "if (__builtin_classify_type({target}) == 8 && ({is_exact}) && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
                 add("float", "f32"),
                 add("double", "f64")
             ));

@@ -124,8 +124,8 @@ fn lower_construct(
             &outline.region.body,
             |it| matches!(it, Step::Call(call) if call.name == crate::ir::ON_DEVICE),
         )
-        || source.contains("acc_on_device")
-        || source.contains("__pgi_");
+        || asks_place(source);
+    operands.site.has_unseen_calls = crate::ir::has_unseen_call(&outline.region.body);
 
     let number = out.next_site();
     let mut writer = Writer::new(program, &outline, plan, out, at);
@@ -180,6 +180,10 @@ fn lower_construct(
             + &text.resume(extent.end),
     );
     Ok(())
+}
+
+pub(super) fn asks_place(code: &str) -> bool {
+    code.contains(crate::ir::ON_DEVICE) || code.contains("__pgi_")
 }
 
 /// With `verify`, the statements as they were written, less their directives.

@@ -151,6 +151,7 @@ fn run_passes(input: &Input, text: &Text, key: i64) -> Result<Translation, Diagn
         sites: out.sites,
         globals: out.globals,
         names: mentions::list(&program, &reachable),
+        routines_differ_on_host: reachable.iter().any(|body| compute::asks_place(&text.source[body.byte_range()])),
         files: text.user_files(),
         warnings: out.diagnostics,
     })

@@ -204,6 +204,7 @@ impl<'a> Reader<'a> {
             let is_whole = variable.parts.iter().all(|part| part.subscripts.is_empty()) && names_its_root(variable);
             named == id && is_whole && kind != ClauseKind::DevicePtr && symbol.ty.shape() != Shape::Pointer
         });
+        let is_copied = symbol.ty.shape() == Shape::Scalar && self.outline.region.directive.copies_scalar(&symbol.name);
         let is_dead = || {
             self.always(id, |it, place| {
                 matches!(place.root, Root::Automatic { name, .. } if place.path.is_empty() && !it.trace.function.is_live_after(name, &it.trace.extent))
@@ -217,7 +218,7 @@ impl<'a> Reader<'a> {
             name: if is_hidden { spelled.into() } else { symbol.name.clone() },
             class: class_of(&symbol.ty, self.facts),
             local,
-            mapped: in_clause || symbol.role == Role::Member,
+            mapped: in_clause && !is_copied || symbol.role == Role::Member,
             may_differ: is_lent && is_mapped || (is_lent || is_mapped) && program.device_written.contains(&symbol.name),
             global: symbol.role == Role::Static,
             live_after: is_parameter && symbol.ty.reference

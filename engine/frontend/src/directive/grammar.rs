@@ -46,7 +46,8 @@ words!(
 );
 
 words!(
-    /// On `update`, `self` is read as `Host`. `shortloop` is NVIDIA's hint that a loop needs no stride.
+    /// On `update`, `self` is read as `Host`. `shortloop` is NVIDIA's hint that a loop needs no stride. `acs_omp` marks
+    /// the twin of an OpenMP directive, where its rules for scalars differ.
     ClauseKind {
         Async "async",
         Wait "wait",
@@ -96,6 +97,7 @@ words!(
         Capture "capture",
         Cache "cache",
         Name "routine",
+        OpenMp "acs_omp",
     }
 );
 
@@ -138,11 +140,11 @@ impl Kind {
             Kind::Data => data || queued || matches!(clause, Default | DeviceType),
             Kind::Serial => Kind::Data.allows(clause) || matches!(clause, OnSelf | Reduction | Private | FirstPrivate),
             Kind::Parallel | Kind::Kernels => {
-                Kind::Serial.allows(clause) || matches!(clause, NumGangs | NumWorkers | VectorLength)
+                Kind::Serial.allows(clause) || matches!(clause, NumGangs | NumWorkers | VectorLength | OpenMp)
             }
             Kind::ParallelLoop | Kind::KernelsLoop => on_loop || Kind::Parallel.allows(clause),
             Kind::SerialLoop => on_loop || Kind::Serial.allows(clause),
-            Kind::Loop => on_loop,
+            Kind::Loop => on_loop || clause == OpenMp,
             Kind::EnterData => queued || matches!(clause, CopyIn | Create | Attach),
             Kind::ExitData => queued || matches!(clause, CopyOut | Delete | Detach | Finalize),
             Kind::HostData => matches!(clause, UseDevice | If | IfPresent),
@@ -181,9 +183,8 @@ impl ClauseKind {
         use ClauseKind::*;
         let between = |least, most| Takes::Expressions { least, most };
         match self {
-            Finalize | IfPresent | Seq | Independent | Auto | ShortLoop | NoHost | Read | Write | Update | Capture => {
-                Takes::Nothing
-            }
+            Finalize | IfPresent | Seq | Independent | Auto | ShortLoop | NoHost | OpenMp => Takes::Nothing,
+            Read | Write | Update | Capture => Takes::Nothing,
             Async | OnSelf | Worker | Vector | Name => between(0, 1),
             Gang => between(0, 3),
             Wait => between(0, usize::MAX),

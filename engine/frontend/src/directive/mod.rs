@@ -104,6 +104,11 @@ impl Directive {
         self.kind == Kind::Data && self.clauses.iter().all(is_idle)
     }
 
+    /// Whether a scalar that only a construct around it names is `firstprivate`, as in OpenMP.
+    pub fn copies_scalar(&self, name: &str) -> bool {
+        self.has(ClauseKind::OpenMp) && self.data().all(|(.., it)| it.root() != name)
+    }
+
     pub fn clause(&self, kind: ClauseKind) -> Option<&Clause> {
         self.clauses.iter().find(|clause| clause.kind == kind)
     }

@@ -100,8 +100,9 @@ impl Parser<'_> {
             }
             None if span.is_empty() => mistake(self.rest(), "expected a clause"),
             None => {
-                let allowed =
-                    ClauseKind::WORDS.iter().filter(|(word, kind)| directive.allows(*kind) && *word == kind.name());
+                let allowed = ClauseKind::WORDS.iter().filter(|(word, kind)| {
+                    directive.allows(*kind) && *word == kind.name() && *kind != ClauseKind::OpenMp
+                });
                 let mut valid: Vec<_> = allowed.map(|(word, _)| *word).collect();
                 valid.extend((directive.compute() == Some(directive)).then_some("loop"));
                 misspelt(self.text, span, format!("`{written}` is not a clause of `{name}`"), &valid)

@@ -81,6 +81,7 @@ impl<'a> Lowering<'a> {
                 ["acc_on_device", "__pgi_"].iter().any(|name| it.line.text.to_lowercase().contains(name))
             };
             operands.site.differs_on_host = walk(&region.body).any(asks_place);
+            operands.site.has_unseen_calls = crate::ir::has_unseen_call(&description.region.body);
             let (site, mut whole) = (operands.site, Code::at(&origin));
 
             self.commit(directive, Operands { scope, site, calls: operands.calls }, &mut whole);

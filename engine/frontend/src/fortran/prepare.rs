@@ -159,7 +159,9 @@ impl Lowering<'_> {
         let variables = description.region.variables.iter_mut().zip(&description.symbols);
         for (variable, symbol) in variables.filter(|(it, _)| !it.local) {
             let is_own = |kind| directive.variables(kind).any(|it| it.root() == variable.name);
-            let is_named = self.visible.iter().any(|it| it.name == variable.name) || self.is_declared(symbol);
+            let is_copied = symbol.is_scalar() && directive.copies_scalar(&variable.name);
+            let is_named =
+                self.visible.iter().any(|it| it.name == variable.name) && !is_copied || self.is_declared(symbol);
             variable.mapped = (is_named || symbol.is_dynamic()) && !is_own(ClauseKind::FirstPrivate);
             variable.may_differ = self.procedures.stored.contains(&variable.name);
             variable.global = symbol.module.is_some() || symbol.has("IN-COMMON");

@@ -145,7 +145,7 @@ impl<'a> Usage<'a> {
             let mut factor = |&id: &VariableId| match indices.iter().position(|&index| index == id) {
                 Some(depth) => Some(Factor::Index(depth)),
                 None if reach.sweeps.iter().any(|sweep| sweep.index == id) => None,
-                None if self.unsteady.contains(&id) || id < self.region.variables.len() && !self.host.holds(id) => None,
+                None if id < self.region.variables.len() && !self.host.holds(id) => None,
                 None => {
                     values.extend((!values.contains(&id)).then_some(id));
                     values.iter().position(|&known| known == id).map(Factor::Value)
@@ -170,7 +170,10 @@ impl<'a> Usage<'a> {
         }
         let subscripts =
             subscripts.map(|at| formula(reach.subscripts.get(at)?, &indices)).collect::<Option<Vec<_>>>()?;
-        let (is_certain, writes) = (!reach.conditional && loops.len() == reach.sweeps.len(), reach.access.writes());
+        // As with NVIDIA's compilers, the host's value gives the extent even if a pointer could change it.
+        let is_steady = values.iter().all(|id| !self.unsteady.contains(id));
+        let is_certain = !reach.conditional && loops.len() == reach.sweeps.len() && is_steady;
+        let writes = reach.access.writes();
         Some(Reference { loops, subscripts, is_certain, writes, overwrites: false }).filter(Reference::has_corners)
     }
 

@@ -99,10 +99,10 @@ impl Judge<'_> {
         let settled: Variables = verdict.reductions.iter().map(|it| it.variable).chain(own).collect();
 
         let mut obstacle = self.control_obstacle(subject);
-        if subject.directive.is_none() && live.contains(&subject.index) {
-            let name = &region.variables[subject.index].name;
-            obstacle.get_or_insert(format!("the last value of {name} is needed after the loop"));
-        }
+        let needs_index = live
+            .contains(&subject.index)
+            .then(|| format!("the last value of {} is needed after the loop", region.variables[subject.index].name));
+        obstacle = obstacle.or(needs_index.clone().filter(|_| subject.directive.is_none()));
         let flow = self.liveness.flow(body);
         let indices: Variables = ir::loops(body).iter().map(|inner| inner.index).collect();
         let (skips, mut loses_value) = (ir::has_jump(body), None);
@@ -165,6 +165,10 @@ impl Judge<'_> {
         let keeps_gangs =
             !subject.has(ClauseKind::Gang) && (subject.has(ClauseKind::Vector) || subject.has(ClauseKind::Worker));
         let loses_value = loses_value.filter(|_| keeps_gangs || region.directive.kind.compute() == Some(Kind::Kernels));
+        // OpenMP's `simd` leaves the index's last value.
+        let keeps_index =
+            subject.directive.as_ref().is_some_and(|it| it.kind == Kind::Loop && it.has(ClauseKind::OpenMp));
+        let loses_value = loses_value.or(needs_index.filter(|_| keeps_index && !subject.has(ClauseKind::Gang)));
         let ignored = &settled | &self.private_wherever_used(body);
         (verdict.parallel, verdict.reason) = match promise {
             _ if subject.has(ClauseKind::Seq) => (false, "marked seq".into()),

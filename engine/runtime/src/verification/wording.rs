@@ -26,6 +26,9 @@ impl Runtime {
         });
         match () {
             _ if plan.differs_on_host => Some("it asks where it runs, or has a static variable"),
+            _ if plan.has_unseen_calls && self.sites.units().any(|unit| unit.routines_differ_on_host) => {
+                Some("a routine that it may call asks where it runs")
+            }
             _ if trial.repeats_in_gangs => Some("each gang repeats a part of it, which one serial run does not"),
             _ if depends_on_order => Some("its result may depend on the order of its atomics"),
             _ => None,

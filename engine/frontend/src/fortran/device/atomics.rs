@@ -74,6 +74,8 @@ fn quickly(scope: Scope, subject: &Expr, statements: &[(Expr, Expr)], origin: &O
     let (word, operand) = quick_update(scope, subject, &with_subject_outermost(scope, subject, &statements[at].1))?;
     let (of, mut frame) = (scope.type_of(subject), Frame::default());
     let (kind, parts) = match of {
+        // The instruction would round a wider operand before it adds it.
+        _ if word == "add" && scope.type_of(&statements[at].1) != of => return None,
         Type::Real(kind @ (4 | 8)) => (kind, vec!["acs_operand"]),
         Type::Complex(kind @ (4 | 8)) if statements.len() == 1 => {
             (kind, vec!["acs_real(acs_operand)", "acs_aimag(acs_operand)"])
