@@ -4,6 +4,7 @@ use crate::arguments::{Patches, Slot, Update};
 use crate::clock::Clock;
 use crate::driver::{attribute, c_name, cu, device_handle, device_name, fault, function_named, is_done};
 use crate::events::new_event;
+use crate::globals;
 use crate::heap::Heap;
 use crate::link::{heap_users, kernel_names, link};
 use crate::pages::Access;
@@ -24,6 +25,9 @@ const STACK_BYTES: usize = 4 << 10;
 struct Module {
     handle: CUmodule,
     heap_users: FxHashSet<&'static str>,
+    texts: Vec<&'static str>,
+    /// The same code with at most so many registers, for gangs that are too large for the first.
+    lean_copies: FxHashMap<u32, CUmodule>,
 }
 
 #[derive(Clone, Copy)]
@@ -63,6 +67,12 @@ fn new_stream() -> Result<CUstream> {
 fn function_attribute(function: CUfunction, attribute: FunctionAttribute) -> Result<u32> {
     let mut value = 0;
     cu!(cuFuncGetAttribute(&mut value, attribute, function)).map(|()| value as u32)
+}
+
+fn global_in(module: CUmodule, name: &str) -> Result<(DeviceAddress, u64)> {
+    let (mut address, mut bytes, symbol) = (0, 0, c_name(name));
+    cu!(cuModuleGetGlobal_v2(&mut address, &mut bytes, module, symbol.as_ptr()))?;
+    Ok((address, bytes as u64))
 }
 
 impl CudaDevice {
@@ -194,6 +204,41 @@ impl CudaDevice {
         Ok(())
     }
 
+    fn add_function(&mut self, image: ImageId, module: CUmodule, name: &str) -> Result<Kernel> {
+        let handle = function_named(module, name)?;
+        let read = |attribute| function_attribute(handle, attribute);
+        let kernel = Kernel {
+            id: KernelId(self.functions.len() as u32),
+            registers: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            shared_bytes: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            local_bytes: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
+        };
+        let uses_heap = self.modules[image.0 as usize].heap_users.contains(name);
+        let heap = uses_heap.then(|| global_in(module, "accscope_heap")).transpose()?.map(|it| it.0);
+        self.functions.push(Function { handle, kernel, heap });
+        Ok(kernel)
+    }
+
+    /// The driver limits the registers of all that it links, so the other kernels keep the first copy.
+    fn lean_copy(&mut self, image: ImageId, most_registers: u32) -> Result<CUmodule> {
+        let module = &mut self.modules[image.0 as usize];
+        if let Some(&copy) = module.lean_copies.get(&most_registers) {
+            return Ok(copy);
+        }
+        // The program's own code comes first. The libraries' private names may repeat.
+        let share = |(at, text): (usize, &&str)| {
+            let found =
+                globals::names(text, at == 0).filter_map(|name| Some((name, global_in(module.handle, name).ok()?.0)));
+            let addresses = FxHashMap::from_iter(found);
+            globals::redirected(text, &|name| addresses.get(name).copied())
+        };
+        let texts = Vec::from_iter(module.texts.iter().enumerate().map(share));
+        let heap = (!module.heap_users.is_empty()).then(|| self.heap.module());
+        let copy = link(&Vec::from_iter(texts.iter().map(String::as_str)), heap, Some(most_registers))?;
+        module.lean_copies.insert(most_registers, copy);
+        Ok(copy)
+    }
+
     fn wait_if_limited(&mut self, queue: QueueId) -> Result<()> {
         self.timeout.map_or(Ok(()), |timeout| self.wait_at_most(queue, timeout))
     }
@@ -211,7 +256,7 @@ impl Device for CudaDevice {
     fn load(&mut self, modules: &[&'static str]) -> Result<ImageId> {
         self.make_current()?;
         let heap_users = heap_users(modules);
-        let handle = link(modules, (!heap_users.is_empty()).then(|| self.heap.module()))?;
+        let handle = link(modules, (!heap_users.is_empty()).then(|| self.heap.module()), None)?;
         // The driver loads a kernel when it is first asked about, which would be charged to its first launch.
         for name in kernel_names(modules) {
             function_attribute(function_named(handle, name)?, FunctionAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?;
@@ -219,31 +264,27 @@ impl Device for CudaDevice {
         if !heap_users.is_empty() {
             self.heap.prepare(handle, self.streams[0])?;
         }
-        self.modules.push(Module { handle, heap_users });
+        self.modules.push(Module { handle, heap_users, texts: modules.into(), lean_copies: FxHashMap::default() });
         Ok(ImageId(self.modules.len() as u32 - 1))
     }
 
     fn kernel(&mut self, image: ImageId, name: &str) -> Result<Kernel> {
         self.make_current()?;
-        let module = &self.modules[image.0 as usize];
-        let handle = function_named(module.handle, name)?;
-        let read = |attribute| function_attribute(handle, attribute);
-        let kernel = Kernel {
-            id: KernelId(self.functions.len() as u32),
-            registers: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_NUM_REGS)?,
-            shared_bytes: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
-            local_bytes: read(FunctionAttribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
-        };
-        let heap = if module.heap_users.contains(name) { Some(self.global(image, "accscope_heap")?.0) } else { None };
-        self.functions.push(Function { handle, kernel, heap });
-        Ok(kernel)
+        self.add_function(image, self.modules[image.0 as usize].handle, name)
+    }
+
+    fn kernel_for_gangs_of(&mut self, image: ImageId, name: &str, threads: u32) -> Result<Kernel> {
+        let (kernel, most) = (self.kernel(image, name)?, self.info.limits.most_registers(threads));
+        if kernel.registers <= most {
+            return Ok(kernel);
+        }
+        let copy = self.lean_copy(image, most)?;
+        self.add_function(image, copy, name)
     }
 
     fn global(&mut self, image: ImageId, name: &str) -> Result<(DeviceAddress, u64)> {
         self.make_current()?;
-        let (mut address, mut bytes, symbol) = (0, 0, c_name(name));
-        cu!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.modules[image.0 as usize].handle, symbol.as_ptr()))?;
-        Ok((address, bytes as u64))
+        global_in(self.modules[image.0 as usize].handle, name)
     }
 
     fn allocate(&mut self, bytes: u64, _purpose: Purpose) -> Result<DeviceAddress> {

@@ -21,6 +21,7 @@ mod copiers;
 mod device;
 mod driver;
 mod events;
+mod globals;
 mod heap;
 mod library;
 mod link;

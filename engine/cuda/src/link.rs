@@ -2,6 +2,7 @@
 
 use crate::arguments::{patch_parameter, store_patches};
 use crate::driver::{cu, text_of};
+use crate::globals::is_name_character;
 use crate::stamps::{STAMP_PARAMETER, store_end, store_start};
 use accscope_device::{Error, Result};
 use cudarc::driver::sys::{CUjit_option, CUjitInputType, CUmodule};
@@ -10,10 +11,6 @@ use std::borrow::Cow;
 use std::ffi::c_void;
 
 const LOG_BYTES: usize = 8 << 10;
-
-fn is_name_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || matches!(character, '_' | '$' | '%' | '.')
-}
 
 fn statements(module: &str) -> impl Iterator<Item = &str> {
     module.split_inclusive(['\n', ';'])
@@ -112,17 +109,20 @@ fn state_rounding(module: String) -> String {
 }
 
 /// `heap` is the PTX that defines `accscope_heap_malloc` and `accscope_heap_free`, if the modules need them.
-pub fn link(modules: &[&str], heap: Option<&str>) -> Result<CUmodule> {
+pub fn link(modules: &[&str], heap: Option<&str>, most_registers: Option<u32>) -> Result<CUmodule> {
     let mut log = vec![0u8; LOG_BYTES];
     // With line tables, Nsight Compute shows the user's source.
     let mut options = [
         CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
         CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
         CUjit_option::CU_JIT_GENERATE_LINE_INFO,
+        CUjit_option::CU_JIT_MAX_REGISTERS,
     ];
-    let mut values = [log.as_mut_ptr().cast::<c_void>(), LOG_BYTES as *mut c_void, std::ptr::without_provenance_mut(1)];
+    let count = options.len() as u32 - u32::from(most_registers.is_none());
+    let [yes, most_registers] = [1, most_registers.unwrap_or(0) as usize].map(std::ptr::without_provenance_mut);
+    let mut values = [log.as_mut_ptr().cast::<c_void>(), LOG_BYTES as *mut c_void, yes, most_registers];
     let (mut state, mut module, none) = (std::ptr::null_mut(), std::ptr::null_mut(), std::ptr::null_mut());
-    cu!(cuLinkCreate_v2(options.len() as u32, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
+    cu!(cuLinkCreate_v2(count, options.as_mut_ptr(), values.as_mut_ptr(), &mut state))?;
     let (parameters, start, end) =
         (format!("{STAMP_PARAMETER}, {}", patch_parameter()), store_start() + &store_patches(), store_end());
     let rewrite =

@@ -54,6 +54,11 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// For each thread of a gang. A multiprocessor deals its registers out in eights, and its warps in fours.
+    pub fn most_registers(&self, threads_per_gang: u32) -> u32 {
+        self.registers_per_multiprocessor / threads_per_gang.max(1).next_multiple_of(128) / 8 * 8
+    }
+
     /// Gangs that the whole device holds at once.
     pub fn resident_gangs(&self, threads_per_gang: u32, registers: u32, shared_bytes: u32) -> u32 {
         self.scarcest(threads_per_gang, registers, shared_bytes).0.max(1) * self.multiprocessors
@@ -189,6 +194,11 @@ pub trait Device: Send {
     /// Links the PTX modules of one executable or shared library.
     fn load(&mut self, modules: &[&'static str]) -> Result<ImageId>;
     fn kernel(&mut self, image: ImageId, name: &str) -> Result<Kernel>;
+    /// With few enough registers that a gang of so many threads fits a multiprocessor.
+    fn kernel_for_gangs_of(&mut self, image: ImageId, name: &str, threads: u32) -> Result<Kernel> {
+        let kernel = self.kernel(image, name)?;
+        Ok(Kernel { registers: kernel.registers.min(self.info().limits.most_registers(threads)), ..kernel })
+    }
     /// The address and size of a `.global` variable.
     fn global(&mut self, image: ImageId, name: &str) -> Result<(DeviceAddress, u64)>;
 

@@ -30,6 +30,9 @@ const KEEP_LANES_TOGETHER: [&str; 4] = ["-fno-thread-jumps", "-fno-split-paths",
 /// A call costs a GPU far more than it does the host: saved registers, and the caller's arrays in memory.
 const INLINE_ROUTINES: &str = "--param=max-inline-insns-auto=400";
 
+/// -fopenacc would put Fortran's large local arrays on the stack, where only threads need them.
+const STATIC_LARGE_ARRAYS: &str = "-fmax-stack-var-size=65536";
+
 /// Inline checks before each host access, through which the runtime sees reads of stale data.
 const WATCH_FLAGS: [&str; 6] = [
     "-fsanitize=kernel-address",
@@ -87,10 +90,9 @@ impl Compilation<'_> {
             flags
                 .extend(["-ffree-line-length-none", "-fallow-argument-mismatch", "-fcray-pointer"].map(OsString::from));
             flags.extend(["-fdec-format-defaults", "-fdollar-ok", "-fallow-invalid-boz"].map(OsString::from));
-            // -fopenacc would put large local arrays on the stack, where only threads need them.
             let has_own_rule =
                 |flag: &OsString| ["-fopenmp", "-frecursive", "-fno-automatic"].iter().any(|own| flag == own);
-            flags.extend((!self.arguments.flags.iter().any(has_own_rule)).then(|| "-fmax-stack-var-size=65536".into()));
+            flags.extend((!self.arguments.flags.iter().any(has_own_rule)).then(|| STATIC_LARGE_ARRAYS.into()));
         }
         flags.extend(self.arguments.flags.iter().cloned());
         flags
@@ -401,6 +403,9 @@ impl Compilation<'_> {
         let mut flags: Vec<_> =
             (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
         flags.splice(..0, has_device_code(lowered).then(|| INLINE_ROUTINES.into()));
+        for flag in flags.iter_mut().filter(|it| *it == accscope_frontend::SAVE_LOCALS && has_device_code(lowered)) {
+            *flag = STATIC_LARGE_ARRAYS.into();
+        }
         // A source reads back the modules that it has just written, not stale ones in the user's folder.
         if self.is_fortran() && self.arguments.module_folder.is_none() {
             flags.splice(..0, ["-I".into(), files::absolute(modules)?.into()]);

@@ -119,6 +119,8 @@ pub struct Access {
     pub element: Option<String>,
     pub mode: Mode,
     pub atomic: bool,
+    /// That of an atomic update whose order among its like makes no difference.
+    pub atomic_operator: Option<Operator>,
     /// As written: `a(i-1)`.
     pub text: String,
     /// From 1; 0 where it is not known.
@@ -215,6 +217,7 @@ impl Access {
             element,
             mode,
             atomic,
+            atomic_operator: None,
             text: name.into(),
             line,
             column,

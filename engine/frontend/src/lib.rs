@@ -64,6 +64,9 @@ use accscope_settings::{BUILD_KEYS, Settings};
 /// The flag by which a user promises that no two pointers overlap. GCC takes it and does nothing.
 pub const SAFE_POINTERS: &str = "-fargument-noalias-anything";
 
+/// Lowered Fortran that has sites says this itself, and must be compiled without it.
+pub const SAVE_LOCALS: &str = "-fno-automatic";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
     C,

@@ -110,7 +110,14 @@ impl Runtime {
         })?;
         let kernel = match *loaded {
             Some(kernel) => kernel,
-            None => *loaded.insert(self.device.kernel(*image, described.name)?),
+            None => {
+                let [_, workers, lanes] = described.dimensions;
+                *loaded.insert(self.device.kernel_for_gangs_of(
+                    *image,
+                    described.name,
+                    workers.max(1) * lanes.max(32),
+                )?)
+            }
         };
         Ok((*described, kernel))
     }

@@ -58,7 +58,11 @@ impl<'a> Reader<'a> {
             arms.extend((!arms.contains(&steps)).then_some(steps));
         }
         let mut steps = if arms.len() > 1 { vec![Step::Branch(arms)] } else { arms.pop().unwrap_or_default() };
-        let callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)));
+        let mut callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)));
+        let mut effects = self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word.as_str())).flatten();
+        let enters_functor = effects
+            .any(|it| matches!(it.event, Event::Enter { name, is_marked: true } if name.ends_with("operator()")));
+        callees.extend(enters_functor.then(|| "operator()".into()));
         for name in callees.iter().cloned() {
             let calls = callees.iter().filter(|it| **it == name).count();
             let level = match self.routines.bound.get(&name) {
@@ -383,7 +387,9 @@ impl<'a> Reader<'a> {
         let variable =
             ir::Variable { name: name.clone(), class, storage, global, local, is_unspelled, ..Default::default() };
         let described = Type::of(&self.facts.types, Vec::from_iter(ty));
-        (self.find_or_add(variable, Source::Unnamed(key), described, name), ty)
+        let id = self.find_or_add(variable, Source::Unnamed(key), described, name);
+        self.outline.nameless_locals.extend(matches!(root, Root::Automatic { .. }).then_some(id));
+        (id, ty)
     }
 
     fn cursor(&self, id: VariableId, ty: Option<TypeId>) -> Cursor {

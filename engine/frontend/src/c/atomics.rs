@@ -5,13 +5,16 @@ use super::program::Placed;
 use super::syntax::{self, Syntax};
 use super::writer::Writer;
 use crate::directive::ClauseKind;
+use std::ops::Range;
 use tree_sitter::Node;
 
 /// `target += amount`, or `-=`, however it is spelled, with the variable that captures the result.
 struct Addition<'a> {
     target: Node<'a>,
-    amount: Node<'a>,
+    amount: Range<usize>,
     subtracts: bool,
+    /// The amount is several terms, each after its sign, as in `x = x + a - b`. GCC takes no such statement.
+    has_terms: bool,
     result: Option<Node<'a>>,
 }
 
@@ -21,10 +24,12 @@ impl Writer<'_> {
         // It is always right to be atomic, so an `if` clause needs no test.
         let kind = placed.directive.clauses.iter().map(|it| it.kind).find(|kind| *kind != ClauseKind::If);
         let kind = kind.unwrap_or(ClauseKind::Update);
-        let addition = placed.statement.filter(|_| self.program.optimised).and_then(|it| self.addition(it, kind));
-        if let Some(Addition { target, amount, subtracts, result }) = addition {
-            let (target, amount, sign) =
-                (self.expression(target), self.expression(amount), if subtracts { "-" } else { "" });
+        let mut directive = format!("#pragma acc atomic {}", kind.name());
+        if let Some(Addition { target, amount, subtracts, has_terms, result }) =
+            placed.statement.and_then(|it| self.addition(it, kind))
+        {
+            let (target, amount, sign) = (self.expression(target), self.flat(amount), if subtracts { "-" } else { "" });
+            let amount = if has_terms { format!("(__typeof__({target}))0 {amount}") } else { amount };
             let result = result.map(|result| self.expression(result));
             let add = |ty: &str, suffix: &str| {
                 let capture = result
@@ -40,14 +45,23 @@ impl Writer<'_> {
             let is_exact = format!(
                 "sizeof(({target}) + ({amount})) == sizeof({target}) || __builtin_constant_p({amount}) && (float)({amount}) == (double)({amount})"
             );
-            self.emit(&format!(
-                "if (__builtin_classify_type({target}) == 8 && ({is_exact}) && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
-                add("float", "f32"),
-                add("double", "f64")
-            ));
+            if self.program.optimised {
+                self.emit(&format!(
+                    "if (__builtin_classify_type({target}) == 8 && ({is_exact}) && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
+                    add("float", "f32"),
+                    add("double", "f64")
+                ));
+            }
+            if has_terms {
+                let capture = result.map(|result| result + " = ").unwrap_or_default();
+                self.emit(&format!(
+                    "if (1) {{\n{}\n{capture}{target} += {amount}; }} else",
+                    std::mem::take(&mut directive)
+                ));
+            }
             self.code += &self.program.text.resume(placed.line.start);
         }
-        format!("#pragma acc atomic {}", kind.name())
+        directive
     }
 
     fn addition<'t>(&self, statement: Node<'t>, kind: ClauseKind) -> Option<Addition<'t>> {
@@ -60,12 +74,17 @@ impl Writer<'_> {
         let (target, value) = (syntax::target_of(update)?, update.field("right")?.bare());
         let is_target =
             |node: Node| self.program.code(node.bare()).replace(' ', "") == self.program.code(target).replace(' ', "");
-        let (amount, subtracts) = match (update.operator(), value.operator()) {
-            (sign @ ("+=" | "-="), _) => (value, sign == "-="),
-            ("=", sign @ ("+" | "-")) if is_target(value.field("left")?) => (value.field("right")?, sign == "-"),
-            ("=", "+") if is_target(value.field("right")?) => (value.field("left")?, false),
+        let is_sum = |it: &Node| it.kind() == "binary_expression" && matches!(it.operator(), "+" | "-");
+        let first = std::iter::successors(Some(value), |it| it.field("left").filter(|_| is_sum(it))).last()?;
+        let (amount, subtracts, has_terms) = match (update.operator(), value.operator()) {
+            (sign @ ("+=" | "-="), _) => (value.byte_range(), sign == "-=", false),
+            ("=", sign @ ("+" | "-")) if is_target(value.field("left")?) => {
+                (value.field("right")?.byte_range(), sign == "-", false)
+            }
+            ("=", "+") if is_target(value.field("right")?) => (value.field("left")?.byte_range(), false, false),
+            ("=", "+" | "-") if is_target(first) => (first.end_byte()..value.end_byte(), false, true),
             _ => return None,
         };
-        Some(Addition { target, amount, subtracts, result })
+        Some(Addition { target, amount, subtracts, has_terms, result })
     }
 }

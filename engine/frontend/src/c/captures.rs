@@ -8,10 +8,10 @@ use super::program::names_its_root;
 use super::symbols::Role;
 use super::types::Shape;
 use super::writer::Writer;
-use crate::Fault;
 use crate::directive::{ClauseKind, Kind, Variable};
 use crate::ir::{Class, VariableId};
 use crate::plan::Stage;
+use crate::{Fault, facts};
 use accscope_abi::{Action, Operand};
 
 /// What a kernel gets for one variable.
@@ -74,11 +74,9 @@ impl<'a> Writer<'a> {
     }
 
     fn is_firstprivate(&self, id: VariableId) -> bool {
-        self.outline
-            .region
-            .directive
-            .variables(ClauseKind::FirstPrivate)
-            .any(|it| it.name().trim_start_matches("this->") == self.outline.region.variables[id].name)
+        self.outline.region.directive.variables(ClauseKind::FirstPrivate).any(|it| {
+            [&it.name(), it.name().trim_start_matches("this->")].contains(&&*self.outline.region.variables[id].name)
+        })
     }
 
     fn pass(&mut self, id: VariableId) -> Passed {
@@ -108,6 +106,16 @@ impl<'a> Writer<'a> {
         }
         let is_in_memory = variable.mapped || self.plan.copied.contains(&id) || in_kernels && is_addressed;
         let is_number = variable.class == Class::Scalar;
+        let is_arithmetic = |&it: &_| {
+            matches!(
+                self.program.types().kind(it),
+                facts::Kind::Integer { .. } | facts::Kind::Real(_) | facts::Kind::Complex
+            )
+        };
+        let is_scalar = shape == Shape::Scalar
+            || shape == Shape::Unknown
+                && !origin.ty.instances.is_empty()
+                && origin.ty.instances.iter().all(is_arithmetic);
         // A pointer that the kernel moves must start as a device address, and the host needs none of those back.
         let is_elsewhere = |(at, (_, mark)): (&usize, &(usize, Mark))| {
             matches!(mark, Mark::Variable(it) if *it == id)
@@ -118,6 +126,7 @@ impl<'a> Writer<'a> {
                 && (self.plan.stages.len() == 1 || !self.outline.marks.iter().any(is_elsewhere))
         };
         match shape {
+            Shape::Pointer if variable.mapped && clause.is_some() => self.pass_address(id, &own),
             Shape::Pointer
                 if !self.plan.copied.contains(&id) || is_one_launch() && !variable.live_after && !variable.mapped =>
             {
@@ -129,7 +138,9 @@ impl<'a> Writer<'a> {
                     own.clone(),
                 )
             }
-            Shape::Scalar if !is_in_memory && in_kernels && self.may_be_present(id) => self.pass_device_value(id, &own),
+            _ if is_scalar && !is_in_memory && in_kernels && self.may_be_present(id) => {
+                self.pass_device_value(id, &own)
+            }
             Shape::Scalar if !is_in_memory => by_value,
             Shape::Unknown if !(is_number && is_in_memory) && self.program.cpp => self.pass_boxed(id, &own),
             Shape::Unknown if !is_number => {
@@ -149,13 +160,17 @@ impl<'a> Writer<'a> {
             }
             _ => {
                 self.map_object(id);
-                let (index, address) = (self.operand_index(id), self.program.address_of(text));
-                let host = format!(
-                    "__typeof__({text}) *{own} = (__typeof__({text}) *)accscope_device_pointer({index}, {address}); "
-                );
-                Passed::argument(host, &own, format!("(*{own})"))
+                self.pass_address(id, &own)
             }
         }
+    }
+
+    fn pass_address(&mut self, id: VariableId, own: &str) -> Passed {
+        let text = &self.outline.origins[id].text;
+        let (index, address) = (self.operand_index(id), self.program.address_of(text));
+        let host =
+            format!("__typeof__({text}) *{own} = (__typeof__({text}) *)accscope_device_pointer({index}, {address}); ");
+        Passed::argument(host, own, format!("(*{own})"))
     }
 
     /// Host code for a pointer's value on the device. One that is only compared, like the end of a range, may point
@@ -247,7 +262,7 @@ impl<'a> Writer<'a> {
         Passed { host, arguments: vec![format!("{own}_box")], prologue, name: own.into() }
     }
 
-    fn outside(&self) -> Outside<'a> {
+    pub fn outside(&self) -> Outside<'a> {
         Outside {
             program: self.program,
             outline: self.outline,

@@ -5,10 +5,11 @@ use super::operands::{Section, whole_length};
 use super::syntax::Syntax;
 use super::types::{Base, Layer, Shape, Type};
 use super::writer::Writer;
-use crate::directive::{ClauseKind, Directive, Operator, Variable};
+use crate::directive::{ClauseKind, Directive, Operator, Spelling, Variable};
 use crate::facts::Kind;
 use crate::ir::{self, Loop, LoopId, VariableId};
 use crate::kernel::{self, Class, Data, Estimate, Int, Purpose};
+use crate::plan::data::Host;
 use crate::{Diagnostic, Fault};
 use tree_sitter::Node;
 
@@ -57,6 +58,7 @@ impl kernel::Source for Writer<'_> {
     fn is_on_stack(&self, variable: VariableId) -> bool {
         let is_named = !matches!(self.outline.origins[variable].source, super::outline::Source::Unnamed(_));
         is_named
+            && !self.outline.origins[variable].ty.is_read_only
             && self.outline.addressed.contains(&variable)
             && self.outline.region.variables[variable].class != ir::Class::Array
     }
@@ -131,6 +133,7 @@ impl<'a> Writer<'a> {
             Some(id) => {
                 self.outline.region.variables[id].class == ir::Class::Scalar
                     && !self.outline.region.variables[id].may_differ
+                    && self.outside().holds(id)
             }
             None => !inner.contains(name),
         };
@@ -138,6 +141,15 @@ impl<'a> Writer<'a> {
             && super::text::names(&written).all(|word| is_hosts(&written[word]))
             && !["[]", "{"].iter().any(|it| written.contains(it))
             && !super::text::has_word(&written, "auto");
+        // The device may never come to a division by zero.
+        let divisions = declarator.descendants().into_iter().filter(|it| matches!(it.operator(), "/" | "%"));
+        let divisors = divisions
+            .filter_map(|it| Some((it, it.field("right")?)))
+            .filter(|_| self.outline.origins[id].ty.has_variable_size());
+        let written = divisors.fold(written, |written, (whole, divisor)| {
+            let head = self.program.text.flat(whole.start_byte()..divisor.start_byte());
+            written.replace(&self.program.code(whole), &format!("{head}(({}) ?: 1)", self.program.code(divisor)))
+        });
         is_known.then(|| format!("(*(__typeof__({written}) *)0)"))
     }
 
@@ -220,7 +232,10 @@ impl<'a> Writer<'a> {
             };
             return Ok((ty.shape() == Shape::Record && self.is_plain_data(ty)).then_some(copy));
         }
-        if let Some(written) = written.as_ref().filter(|it| it.name().trim_start_matches("this->") != data.path) {
+        if let Some(written) = written
+            .as_ref()
+            .filter(|it| it.name().trim_start_matches("this->") != data.path.trim_start_matches("this->"))
+        {
             return Err(match operator {
                 Some(_) => format!("a reduction on `{}`, a member of an element", written.text),
                 None => format!("a private copy of the member `{}` alone", written.name()),
@@ -229,6 +244,15 @@ impl<'a> Writer<'a> {
         if !has_rows {
             (data.element_bytes, data.numbers) =
                 (self.size_of(id, ""), operator.and_then(|it| Some(self.leaves(ty, it)?.len())));
+            if let (Some(operator), None, false) =
+                (operator, data.numbers, self.program.cpp || ty.shape() != Shape::Record)
+            {
+                let sign = operator.spelled(Spelling::C);
+                return Err(format!(
+                    "a `{sign}` reduction on `{}`, whose members it cannot combine one by one",
+                    data.path
+                ));
+            }
             if ty.shape() == Shape::Record {
                 (data.class, data.stack_bytes) = (Class::Structure, Some(0));
             }
@@ -303,7 +327,7 @@ impl<'a> Writer<'a> {
             (None, Base::Complex) => {
                 return (operator == Operator::Add).then(|| vec!["(__real__ @)".into(), "(__imag__ @)".into()]);
             }
-            (None, Base::Record(_)) if self.is_std_array(ty) => None,
+            (None, Base::Record(_)) if self.is_std_array(ty) && depth == DEEPEST_LEAF => None,
             (None, Base::Record(_)) => {
                 let types = self.program.types();
                 let names = |&record: &_| {

@@ -10,11 +10,9 @@ use tree_sitter::Node;
 
 /// Whether the declarations mean the same before the construct as where they stand in its body.
 pub(super) fn can_hoist(program: &Program, body: Node, declarations: &[Node]) -> bool {
-    let names_type = |it: &Node| {
-        it.kind().ends_with("_specifier")
-            || matches!(it.kind(), "type_definition" | "alias_declaration" | "using_declaration")
-    };
-    let first_type = super::syntax::statements(body).into_iter().find(names_type).map(|it| it.start_byte());
+    if super::syntax::statements(body).into_iter().any(super::syntax::declares_no_variable) {
+        return false;
+    }
     let jumps = body.descendants().into_iter().filter(|it| it.kind() == "goto_statement");
     let first_jump = jumps.map(|it| it.start_byte()).min();
     let parts = body.descendants();
@@ -33,7 +31,7 @@ pub(super) fn can_hoist(program: &Program, body: Node, declarations: &[Node]) ->
         let hides = names.any(|name| is_taken(program.code(name)));
         // The jump may be all that keeps a divisor from being zero.
         let may_trap = follows(first_jump) && program.code(declaration).contains(['/', '%']);
-        !(hides || may_trap || follows(first_type) || follows(first_label))
+        !(hides || may_trap || follows(first_label))
             && (host_initialises(program, declaration) || is_assignable(program, declaration))
     })
 }

@@ -151,20 +151,23 @@ fn host_data(program: &Program, placed: &Placed, out: &mut Output) -> String {
                 && same(&program.code(*node))
                 && is_outer(node)
         });
-        // The pointer that stands for an array has another size.
+        // The pointer that stands for an array has another size and another address.
         let is_measured = |node: &mut Node| {
             node.parent()
                 .and_then(|it| {
                     std::iter::successors(Some(it), Node::parent).find(|it| it.kind() != "parenthesized_expression")
                 })
-                .is_some_and(|it| it.kind() == "sizeof_expression")
+                .is_some_and(|it| {
+                    it.kind() == "sizeof_expression" || it.kind() == "pointer_expression" && it.operator() == "&"
+                })
         };
         for node in uses.extract_if(.., is_measured).filter(|_| ty.shape() == Shape::Array) {
             let whole = out.fresh("type");
             let _ = write!(addresses, " typedef __typeof__({name}) {whole};");
-            out.replace(node.byte_range(), format!("(*({whole} *)0)"));
+            out.replace(node.byte_range(), format!("(*({whole} *){device})"));
             if program.around(node.start_byte()).any(|it| it.directive.kind.compute().is_some()) {
-                let message = format!("the size of `{name}` in a region where `host_data` has made it a pointer");
+                let message =
+                    format!("the size or the address of `{name}` in a region where `host_data` has made it a pointer");
                 out.diagnostics.push(program.diagnostic(Fault::Unsupported, node, message));
             }
         }

@@ -1,10 +1,12 @@
 //! Lifts the directives out of the text, and parses the user's code without them.
 
+use super::declarations::Declarations;
+use super::syntax::Syntax;
 use super::text::{self, Text};
 use crate::directive::{self, Directive, Kind, Spelling};
 use crate::{Diagnostics, Language};
 use std::ops::Range;
-use tree_sitter::{Parser, Point, Tree};
+use tree_sitter::{Node, Parser, Point, Tree};
 
 const MOST_MACRO_DEPTH: usize = 16;
 const LONGEST_EXPANSION: usize = 1 << 16;
@@ -80,7 +82,25 @@ pub(super) fn parse(text: &Text, lifted: &[Lifted], language: Language) -> Tree 
     let mut parser = Parser::new();
     parser.set_language(&grammar.into()).expect("the grammar is built with this tree-sitter");
     parser.set_included_ranges(&ranges).expect("the runs are in order");
-    parser.parse(&plain, None).expect("the parser has a language and no time limit")
+    let mut parse = |plain: &[u8]| parser.parse(plain, None).expect("the parser has a language and no time limit");
+    let tree = parse(&plain);
+    let comparisons = false_templates(text, tree.root_node());
+    comparisons.iter().for_each(|&at| plain[at] = b'^');
+    if comparisons.is_empty() { tree } else { parse(&plain) }
+}
+
+/// Where the `<` stands in each `low < x && y > (z)` that the grammar has taken for a template's arguments.
+fn false_templates(text: &Text, root: Node) -> Vec<usize> {
+    let is_logical = |it: &Node| matches!(it.operator(), "&&" | "||");
+    let mut lists = root.descendants();
+    lists.retain(|it| it.kind() == "template_argument_list" && it.parts().iter().any(is_logical));
+    let Some(declarations) = lists.first().map(|_| Declarations::find(text, root)) else { return Vec::new() };
+    let follows_variable = |list: &Node| {
+        let named = list.prev_sibling().map_or(&[][..], |it| declarations.declarators(&text.source[it.byte_range()]));
+        !named.is_empty()
+            && named.iter().all(|it| it.declaration.parent().is_none_or(|it| it.kind() != "template_declaration"))
+    };
+    lists.into_iter().filter(follows_variable).map(|it| it.start_byte()).collect()
 }
 
 pub(super) fn is_statement(directive: &Directive) -> bool {

@@ -175,7 +175,14 @@ impl<'a> Reader<'a> {
 
     fn mark_call(&mut self, call: Node<'a>, callee: Node<'a>) {
         let (program, types) = (self.program, &self.facts.types);
+        // The grammar reads `operator()(i)` as two calls.
         let name = program.code(syntax::last_name(callee.bare()));
+        let name = if name == "operator" { "operator()".into() } else { name };
+        let is_imported = || {
+            let body = program.declarations.function_at(call.start_byte()).and_then(|it| it.body);
+            let imports = body.into_iter().flat_map(Syntax::descendants).filter(|it| it.kind() == "using_declaration");
+            imports.flat_map(Syntax::parts).any(|it| program.code(syntax::last_name(it)) == name)
+        };
         let is_method = |&this: &VariableId| {
             let is_own = |&class: &_| {
                 let scope = callee.field("scope").map(|scope| program.code(syntax::last_name(scope)));
@@ -188,7 +195,12 @@ impl<'a> Reader<'a> {
                 .instances
                 .iter()
                 .any(|class| is_own(class) && !types.derives_from(*class, &name))
-                && matches!(callee.kind(), "identifier" | "template_function" | "qualified_identifier")
+                && matches!(
+                    callee.kind(),
+                    "identifier" | "template_function" | "qualified_identifier" | "operator_name"
+                )
+                && !program.code(callee).starts_with("::")
+                && !is_imported()
                 && program.declarations.in_scope(&name, callee.start_byte()).is_none()
         };
         let mut namesakes = program.declarations.called(&name).iter().map(|&it| &program.declarations.functions[it]);
@@ -199,7 +211,8 @@ impl<'a> Reader<'a> {
             let arguments = call.field("arguments").map(Syntax::parts).unwrap_or_default();
             self.mark(call.byte_range(), Mark::Assertion(arguments.into_iter().take(3).collect()));
         } else if let Some(this) = self.outline.find(&Source::This).filter(is_method) {
-            self.mark(callee.byte_range(), Mark::Method(this, program.code(callee)));
+            let word = if callee.kind() == "template_function" { "template " } else { "" };
+            self.mark(callee.byte_range(), Mark::Method(this, format!("{word}{}", program.code(callee))));
         }
     }
 

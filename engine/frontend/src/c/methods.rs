@@ -2,7 +2,7 @@
 
 use super::declarations::Function;
 use super::program::Program;
-use super::routines::STAYS_A_CALL;
+use super::routines::{STAYS_A_CALL, callees};
 use super::syntax::{self, Syntax};
 use super::text;
 use tree_sitter::Node;
@@ -22,8 +22,17 @@ fn class_around<'a>(function: &Function<'a>) -> Option<Node<'a>> {
     function.node.parent().filter(|it| it.kind() == "field_declaration_list")?.parent()
 }
 
-/// Whether the class itself uses the function, after which GCC no longer lets it become a routine.
-pub(super) fn is_used_by_its_class(program: &Program, function: &Function) -> bool {
+/// Whether a member function is used before its definition, after which GCC no longer lets it become a routine.
+pub(super) fn is_used_before(program: &Program, function: &Function) -> bool {
+    let (functions, start) = (&program.declarations.functions, function.node.start_byte());
+    let is_member =
+        functions.iter().any(|it| it.name == function.name && it.class == function.class && class_around(it).is_some());
+    let mut earlier = functions.iter().filter_map(|it| it.body).filter(|it| it.end_byte() < start);
+    is_member && earlier.any(|body| callees(program, body).contains(&function.name))
+        || is_used_by_its_class(program, function)
+}
+
+fn is_used_by_its_class(program: &Program, function: &Function) -> bool {
     let mut declarations =
         program.declarations.functions.iter().filter(|it| it.name == function.name && it.class == function.class);
     let members =

@@ -4,12 +4,12 @@
 use super::header::{self, Header};
 use super::marks::Mark;
 use super::probes::Point;
-use super::program::{Program, names_its_root};
+use super::program::{Program, names_its_root, root_of};
 use super::routines::Routines;
 use super::symbols::{Answers, Role, SymbolId};
 use super::syntax::{self, Syntax};
 use super::types::{Base, Shape, Type};
-use crate::directive::{ClauseKind, Directive, Kind, Spelling};
+use crate::directive::{ClauseKind, Directive, Kind, Operator, Spelling};
 use crate::facts::{self, Facts, Root};
 use crate::ir::{self, Access, Class, Loop, LoopId, Mode, Polynomial, Region, Step, Storage, VariableId, Variables};
 use crate::{Diagnostics, Fault};
@@ -29,6 +29,8 @@ pub(super) struct Outline<'a> {
     pub marks: BTreeMap<usize, (usize, Mark<'a>)>,
     /// Variables whose address goes where it cannot be followed, so that writes to them may not show.
     pub addressed: Variables,
+    /// Those on the stack that only the compiler names.
+    pub nameless_locals: Variables,
     /// Pointers and arrays whose addresses are compared or subtracted, each pair in both orders.
     pub compared: BTreeSet<(VariableId, VariableId)>,
     /// Pairs that may overlap, each with the host's test that they do not.
@@ -119,6 +121,7 @@ pub(super) fn outline<'a>(
         headers,
         marks,
         addressed,
+        nameless_locals: Variables::new(),
         compared,
         checks,
         uncounted,
@@ -128,8 +131,7 @@ pub(super) fn outline<'a>(
         warnings,
     };
     let clauses = program.directives_in(extent.clone()).iter().flat_map(|placed| &placed.directive.clauses);
-    let copied =
-        clauses.filter(|it| matches!(it.kind, ClauseKind::Private | ClauseKind::FirstPrivate | ClauseKind::Reduction));
+    let copied = clauses.filter(|it| makes_copies(it.kind));
     let copied_members =
         copied.flat_map(|it| &it.variables).filter(|it| it.parts.len() > 1).map(|it| it.name()).collect();
     let label = |node: &Node| {
@@ -202,7 +204,23 @@ impl<'a> Reader<'a> {
         let local = self.extent.contains(&symbol.at) && symbol.at > 0 && !is_hoisted || is_parameter;
         let in_clause = program.visible_data(self.extent.start).into_iter().any(|(named, kind, variable)| {
             let is_whole = variable.parts.iter().all(|part| part.subscripts.is_empty()) && names_its_root(variable);
-            named == id && is_whole && kind != ClauseKind::DevicePtr && symbol.ty.shape() != Shape::Pointer
+            // Other clauses on a pointer mean its target, and so does any on a parameter that is declared as an array.
+            let maps_pointer = || {
+                matches!(
+                    kind,
+                    ClauseKind::Create
+                        | ClauseKind::DeviceResident
+                        | ClauseKind::Copy
+                        | ClauseKind::CopyIn
+                        | ClauseKind::CopyOut
+                ) && super::operands::whole_length("", &symbol.ty).is_none()
+                    && self.outline.region.directive.data().all(|(.., own)| own.root() != symbol.name)
+                    && program.is_moved_on_device(&symbol.name, self.extent.start)
+            };
+            named == id
+                && is_whole
+                && kind != ClauseKind::DevicePtr
+                && (symbol.ty.shape() != Shape::Pointer || maps_pointer())
         });
         let is_copied = symbol.ty.shape() == Shape::Scalar && self.outline.region.directive.copies_scalar(&symbol.name);
         let is_dead = || {
@@ -212,10 +230,13 @@ impl<'a> Reader<'a> {
         };
         // A clause finds its variable by name, so `this->s` and `::s` keep their prefixes beside a plain `s`.
         let is_hidden = self.answers.outer.get(&symbol.name).is_some_and(|&other| other != id) && !local;
+        let clauses = program.directives_in(self.extent.clone()).iter().flat_map(|it| &it.directive.clauses);
+        let mut copied = clauses.filter(|it| makes_copies(it.kind)).flat_map(|it| &it.variables).map(root_of);
+        let in_copy_clause = copied.find(|name| !local && self.answers.outer.get(name) == Some(&id));
         let (is_lent, is_mapped) =
             (symbol.is_addressed || symbol.ty.reference, program.is_in_data_clause(symbol, self.extent.start));
         let variable = ir::Variable {
-            name: if is_hidden { spelled.into() } else { symbol.name.clone() },
+            name: in_copy_clause.unwrap_or_else(|| if is_hidden { spelled.into() } else { symbol.name.clone() }),
             class: class_of(&symbol.ty, self.facts),
             local,
             mapped: in_clause && !is_copied || symbol.role == Role::Member,
@@ -303,7 +324,9 @@ impl<'a> Reader<'a> {
         directive.filter(|_| is_compiled).into_iter().for_each(|directive| self.uncounted_loop(node, directive));
         let mut step = self.other_statement(node);
         if let Some(atomic) = self.program.attached(node).find(|placed| placed.directive.kind == Kind::Atomic) {
-            mark_atomic(&mut step, atomic.directive, node.kind() == "compound_statement");
+            let update = node.named_child(0).map(Syntax::bare);
+            let operator = update.and_then(|it| self.update(it, syntax::target_of(it)?)).map(|it| it.0);
+            mark_atomic(&mut step, atomic.directive, operator, node.kind() == "compound_statement");
             step = Step::Block([step].into_iter().chain(ir::atomic_obstacle(atomic.directive)).collect());
         }
         step
@@ -327,6 +350,7 @@ impl<'a> Reader<'a> {
             "compound_statement" => steps = self.statements(node),
             "expression_statement" => own.iter().for_each(|value| self.note_updates(node, *value, &mut steps)),
             "declaration" => self.declaration(node, &mut steps),
+            _ if syntax::declares_no_variable(node) => steps.push(self.declare_other()),
             "if_statement" => {
                 let arms = arms_of(node).map(|arm| arm.map(|arm| self.statements(arm)).unwrap_or_default());
                 let mut step = Step::If { conditions: steps, arms: arms.into(), repeats: false };
@@ -498,14 +522,29 @@ impl<'a> Reader<'a> {
             Some(step) => (step > 0) != header.upward,
             None => header.upward == header.subtracts && !is_promised,
         };
+        let has_own_operators = |&it: &facts::TypeId| match self.facts.types.kind(it) {
+            facts::Kind::Record => !self.facts.types.name(it).starts_with("__normal_iterator"),
+            kind => kind == facts::Kind::Enumeration && self.program.cpp,
+        };
+        let steps_unseen = ty.layers.is_empty() && ty.instances.iter().any(has_own_operators);
+        let is_word = matches!(ty.base, Base::Integer(4)) && ty.layers.is_empty();
         let wraps = header.exact && matches!(ty.base, Base::Integer(..4));
         let has_effects =
             bounds.iter().any(Access::writes) || ir::has_impure_call(&start) || ir::has_impure_call(&again);
         let moves_end = own.iter().any(|&id| id != index && self.changes(id));
-        if !header.is_over_range() && (is_real || goes_astray || moves_end || (has_effects || wraps) && !is_promised) {
+        if !header.is_over_range()
+            && (is_real || goes_astray || moves_end || (has_effects || wraps || steps_unseen) && !is_promised)
+        {
             return None;
         }
-        let last = self.value_of(header.bound).and_then(|bound| bound.plus(&Polynomial::constant(header.past_bound())));
+        // An index that counts down to `-1u` ends at 0.
+        let unwrapped =
+            |bound: Polynomial| match bound.as_constant().filter(|_| is_word && header.exact && !header.upward) {
+                Some(bound) if bound == i64::from(u32::MAX) => Polynomial::constant(-1),
+                _ => bound,
+            };
+        let last =
+            self.value_of(header.bound).and_then(|it| unwrapped(it).plus(&Polynomial::constant(header.past_bound())));
         // Beside an unsigned bound, a negative start is a large number.
         let is_unsigned = |id: VariableId| {
             let mut types = self.outline.origins[id].ty.instances.iter();
@@ -577,6 +616,12 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
+    /// Stands for a constant, a reference or a type, which keeps the statements after it in its launch.
+    fn declare_other(&mut self) -> Step {
+        let variable = ir::Variable { local: true, storage: Storage::Own, is_unspelled: true, ..Default::default() };
+        Step::Declare(self.find_or_add(variable, Source::Unnamed("declaration".into()), Type::default(), String::new()))
+    }
+
     fn declaration(&mut self, node: Node<'a>, steps: &mut Vec<Step>) {
         let (mut declared, variables) = (self.declared(node), &self.outline.region.variables);
         if self.hoisted.contains(&node) {
@@ -589,9 +634,11 @@ impl<'a> Reader<'a> {
         }
         declared.retain(|(id, _)| variables[*id].local && !variables[*id].global);
         steps.splice(..0, declared.iter().map(|(id, _)| Step::Declare(*id)));
+        let has_variable = !declared.is_empty();
         declared.retain(|(id, _)| {
             variables[*id].class == Class::Array || variables[*id].aliased || self.outline.addressed.contains(id)
         });
+        steps.extend((!has_variable).then(|| self.declare_other()));
         if !declared.is_empty() {
             self.mark(node.byte_range(), Mark::Arrays(node, declared));
         }
@@ -599,7 +646,7 @@ impl<'a> Reader<'a> {
 }
 
 /// The atomic variable is the one that the statement both reads and writes, or else the last that it does either to.
-fn mark_atomic(step: &mut Step, directive: &Directive, is_block: bool) {
+fn mark_atomic(step: &mut Step, directive: &Directive, operator: Option<Operator>, is_block: bool) {
     let all = ir::accesses(std::slice::from_ref(step));
     let key = |access: &Access| (access.variable, access.members.clone(), access.subscripts.clone());
     let is_read = |write: &&&Access| all.iter().any(|read| !read.writes() && key(read) == key(write));
@@ -617,8 +664,13 @@ fn mark_atomic(step: &mut Step, directive: &Directive, is_block: bool) {
     ir::change_accesses(step, &mut |access| {
         let is_doubtful = !access.writes() && access.subscripts.contains(&None);
         access.atomic = subjects.contains(&key(access)) && (!is_doubtful || reads > 0);
+        access.atomic_operator = operator;
         reads -= usize::from(access.atomic && is_doubtful);
     });
+}
+
+fn makes_copies(clause: ClauseKind) -> bool {
+    matches!(clause, ClauseKind::Private | ClauseKind::FirstPrivate | ClauseKind::Reduction)
 }
 
 fn counted(breakable: &[(Node, bool)]) -> usize {

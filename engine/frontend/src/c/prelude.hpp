@@ -55,11 +55,11 @@ template <class T, unsigned long N> struct accscope_boxed<T[N]> { typedef accsco
 /* A private object. One that has no default constructor is left unset, if assigning to it only copies bytes. */
 template <class T, bool unset = !__is_constructible(T) && __is_trivially_copyable(T)> struct accscope_private {
   T value;
-  __attribute__((__always_inline__)) T &get() { return value; }
+  __attribute__((__always_inline__)) T &get() const { return const_cast<T &>(value); }
 };
 template <class T> struct accscope_private<T, true> {
   char bytes[sizeof(T)] __attribute__((__aligned__(__alignof__(T))));
-  __attribute__((__always_inline__)) T &get() { return *(T *)(void *)bytes; }
+  __attribute__((__always_inline__)) T &get() const { return *(T *)(void *)bytes; }
 };
 
 /* A variable that is a pointer, or else null. */

@@ -147,6 +147,9 @@ impl<'a> Writer<'a> {
                 self.at = self.outline.headers[nest[0].0].node.start_byte();
                 let counts = Vec::from_iter(nest.iter().map(|(_, count)| self.own(count)));
                 for (depth, (id, _)) in nest.iter().enumerate() {
+                    // Two headers may declare one name.
+                    self.emit("{");
+                    self.open_braces += 1;
                     self.count(*id, &counts[depth], Some(counts[..depth].join(" && ")).filter(|_| depth > 0).as_ref());
                 }
                 return format!("typedef __typeof__(0u + {}) accscope_counter;", counts.join(" + "));

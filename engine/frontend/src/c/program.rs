@@ -218,6 +218,21 @@ impl<'a> Program<'a> {
         self.symbols.lookup(&self.declarations, name, at)
     }
 
+    /// What a name at `there` means at `here`, which may be in a lambda that refers to it.
+    fn named_from(&self, name: &str, there: usize, here: usize) -> Option<SymbolId> {
+        let declared = |at| self.declarations.in_scope(name, at).map(|it| it.name);
+        let captured =
+            self.named(name, here).filter(|&id| self.symbols.all[id].ty.reference && declared(here) == declared(there));
+        captured.or_else(|| self.named(name, there))
+    }
+
+    /// Whether a compute construct assigns to the variable itself that this name means at `at`.
+    pub fn is_moved_on_device(&self, name: &str, at: usize) -> bool {
+        let declared = |at| self.declarations.in_scope(name, at).map(|it| it.name);
+        let nodes = self.compute_constructs().filter_map(|it| it.statement).flat_map(Syntax::descendants);
+        nodes.filter_map(syntax::target_of).any(|it| self.code(it) == name && declared(it.start_byte()) == declared(at))
+    }
+
     /// What a statement of device code does, in all instances.
     pub fn effects_of(&self, statement: Node) -> impl Iterator<Item = &Effect<'a>> {
         let (at, word) = (statement.start_byte(), Point::Start.at(statement.start_byte()));
@@ -251,8 +266,9 @@ impl<'a> Program<'a> {
         for placed in self.around(at).filter(|placed| placed.directive.kind != Kind::HostData) {
             let is_data = |clause: &&Clause| clause.kind.action().is_some() || clause.kind == ClauseKind::DevicePtr;
             for clause in placed.directive.clauses.iter().filter(is_data) {
-                let rooted =
-                    |variable| Some((self.named(&root_of(variable), placed.line.start)?, clause.kind, variable));
+                let rooted = |variable| {
+                    Some((self.named_from(&root_of(variable), placed.line.start, at)?, clause.kind, variable))
+                };
                 found.extend(clause.variables.iter().filter_map(rooted));
             }
         }

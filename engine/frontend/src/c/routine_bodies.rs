@@ -3,12 +3,12 @@
 use super::marks::Mark;
 use super::methods::Moved;
 use super::outline::{self};
-use super::program::{Output, Program};
+use super::program::{Output, Placed, Program};
 use super::routines::{self, Routines};
 use super::shapes;
 use super::syntax::Syntax;
 use super::writer::Writer;
-use crate::directive::Kind;
+use crate::directive::{ClauseKind, Kind};
 use crate::ir::Level;
 use crate::kernel;
 use tree_sitter::Node;
@@ -17,7 +17,9 @@ use tree_sitter::Node;
 pub(super) fn to_rewrite(program: &Program, routines: &Routines) -> Vec<usize> {
     let is_lacking = |node: &Node| match node.kind() {
         "new_expression" | "delete_expression" => true,
-        "identifier" => program.code(*node) == "__assert_fail" || routines.bound.contains_key(&program.code(*node)),
+        "identifier" => {
+            !program.cpp && program.code(*node) == "__assert_fail" || routines.bound.contains_key(&program.code(*node))
+        }
         // Its length may be known only at run time.
         "array_declarator" => node.field("size").is_some_and(|size| {
             let is_local =
@@ -41,6 +43,17 @@ pub(super) fn to_rewrite(program: &Program, routines: &Routines) -> Vec<usize> {
     found
 }
 
+/// Whether more than one gang may call the function, even if it shares nothing out among them.
+fn has_several_gangs(program: &Program, routines: &Routines, name: &str) -> bool {
+    let is_wide = |it: &&Placed| {
+        it.directive.has(ClauseKind::NumGangs)
+            || program.directives_in(it.extent.clone()).iter().any(|it| it.directive.kind.is_loop())
+    };
+    let bodies = routines.directives.keys().filter_map(|&index| program.declarations.functions[index].body);
+    let mut callers = program.compute_constructs().filter(is_wide).filter_map(|it| it.statement).chain(bodies);
+    callers.any(|body| routines::callees(program, body).iter().any(|it| it == name))
+}
+
 pub(super) fn lower_routines(program: &Program, routines: &Routines, rewritten: &[usize], out: &mut Output) {
     for index in rewritten.iter().copied() {
         let (function, directive) = (&program.declarations.functions[index], &routines.directives[&index]);
@@ -49,6 +62,15 @@ pub(super) fn lower_routines(program: &Program, routines: &Routines, rewritten: 
         let sequential = routines::implied_directive(program, at, None);
         let moved = routines.moved.get(&index);
         let loses_level = !routines::is_markable(function) && moved.is_none() && Level::of(directive).is_some();
+        if loses_level
+            && Level::of(directive) == Some(Level::Gang)
+            && has_several_gangs(program, routines, &function.name)
+        {
+            let message = format!("`{}`, a gang routine that cannot move out of its class", function.name);
+            let refusal = crate::Diagnostic::new(crate::Fault::Unsupported, program.text.location(at), message);
+            out.diagnostics.push(refusal.with_help("define it after the class"));
+            continue;
+        }
         let directive = if !loses_level { directive } else { &sequential };
         let lowered = outline::outline(program, routines, (directive, extent), body, &[]).and_then(|outline| {
             Ok((

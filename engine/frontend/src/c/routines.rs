@@ -1,6 +1,6 @@
 //! Finds the functions that device code calls, and has GCC compile them for the device.
 
-use super::declarations::Function;
+use super::declarations::{Function, names_of};
 use super::methods::{self, Moved};
 use super::program::{Output, Program};
 use super::syntax::{self, Syntax};
@@ -63,9 +63,16 @@ pub(super) fn is_markable(function: &Function) -> bool {
     matches!(outside, "translation_unit" | "declaration_list") && function.node.fields("declarator").len() == 1
 }
 
+/// The last names of what the code calls, but for those that can only be namesakes of the user's functions.
 pub(super) fn callees<'a>(program: &Program, body: Node<'a>) -> Vec<String> {
+    let own_name = |callee: Node| {
+        let name = program.code(syntax::last_name(callee));
+        let mut namesakes = program.declarations.called(&name).iter().map(|&it| &program.declarations.functions[it]);
+        let is_other_method = callee.kind() == "field_expression" && namesakes.all(|it| it.class.is_none());
+        (!is_other_method && !program.spelling(callee).starts_with("std::")).then_some(name)
+    };
     let calls = body.descendants().into_iter().filter(|node| node.kind() == "call_expression");
-    calls.filter_map(|call| Some(program.code(syntax::last_name(call.field("function")?)))).collect()
+    calls.filter_map(|call| own_name(call.field("function")?)).collect()
 }
 
 /// No inlining brings all of such a function to the device.
@@ -73,6 +80,24 @@ fn calls_itself(program: &Program, function: &Function) -> bool {
     let calls = function.body.into_iter().flat_map(Syntax::descendants).filter(|it| it.kind() == "call_expression");
     let mut callees = calls.filter_map(|call| Some(program.code(call.field("function")?)));
     callees.any(|callee| callee.trim_start_matches("this->") == function.name)
+}
+
+/// `same` declare the function in its own words. A definition may spell a type or the scope otherwise, and its `loop`
+/// directives then show that it is the routine.
+fn definitions(program: &Program, function: &Function, mut same: Vec<usize>) -> Vec<usize> {
+    let functions = &program.declarations.functions;
+    let is_definition = |index: &usize| {
+        let other = &functions[*index];
+        let kinds = || program.directives_in(other.node.byte_range()).iter().map(|it| it.directive.kind);
+        other.parameters.len() == function.parameters.len()
+            && (function.class.is_none() && is_markable(other) || other.class == function.class)
+            && kinds().any(|kind| kind == Kind::Loop)
+            && kinds().all(|kind| kind.compute().is_none())
+    };
+    if same.iter().all(|&index| functions[index].body.is_none()) {
+        same.extend(program.declarations.called(&function.name).iter().copied().filter(is_definition));
+    }
+    same
 }
 
 pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
@@ -93,7 +118,10 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
                         || functions[index].parameters == function.parameters
                             && functions[index].class == function.class
                 };
-                (function.name.as_str(), named(&function.name).into_iter().filter(same).collect())
+                (
+                    function.name.as_str(),
+                    definitions(program, function, named(&function.name).into_iter().filter(same).collect()),
+                )
             }
             // A lambda is inlined where it is called.
             (None, None)
@@ -168,9 +196,13 @@ pub(super) fn plain_directive(directive: &Directive) -> String {
 
 pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Output) {
     for (index, function) in program.declarations.functions.iter().enumerate() {
-        let Some(directive) = routines.directives.get(&index).filter(|_| is_markable(function)) else { continue };
+        let Some(directive) = routines.directives.get(&index) else { continue };
+        if !is_markable(function) {
+            mark_prototype(program, function, directive, out);
+            continue;
+        }
         // It reaches the device by inlining instead.
-        if Level::of(directive).is_none() && methods::is_used_by_its_class(program, function) {
+        if Level::of(directive).is_none() && methods::is_used_before(program, function) {
             continue;
         }
         let start = start_of(program, whole(function));
@@ -185,6 +217,23 @@ pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Ou
             );
         }
     }
+}
+
+/// In C, a prototype that stands in a block or beside others is repeated where GCC takes the directive.
+fn mark_prototype(program: &Program, function: &Function, directive: &Directive, out: &mut Output) -> Option<()> {
+    let is_own = |it: &Node| names_of(*it).0.iter().any(|name| program.code(*name) == function.name);
+    let declarator = function
+        .node
+        .fields("declarator")
+        .into_iter()
+        .find(is_own)
+        .filter(|_| !program.cpp && function.body.is_none())?;
+    let specifiers = program.text.flat(super::writer::declaration_parts(function.node, declarator)[0].clone());
+    let around = program.declarations.function_at(function.node.start_byte());
+    let start = start_of(program, around.map_or(function.node, |it| it.node));
+    let prototype = format!("{}\n{specifiers} {};", plain_directive(directive), program.code(declarator));
+    out.generate(program.text, start..start, &prototype);
+    Some(())
 }
 
 /// Before any attributes, which the tree does not hold.

@@ -5,10 +5,10 @@ use super::outline::Outline;
 use super::program::{Placed, Program};
 use super::syntax::Syntax;
 use super::text::{has_word, names};
-use crate::Diagnostics;
 use crate::directive::{ClauseKind, Directive};
-use crate::ir::Region;
+use crate::ir::{self, Region};
 use crate::plan::{self, Context, Plan, Shapes, Stage};
+use crate::{Diagnostics, Fault};
 use tree_sitter::Node;
 
 /// `value` gives what an expression of a clause stands for.
@@ -19,6 +19,7 @@ pub(super) fn make_plan(
     value: &dyn Fn(&str) -> Option<i64>,
 ) -> Result<Plan, Diagnostics> {
     let mut plan = plan::plan(region, &Context { settings: program.settings, evaluate: value })?;
+    refuse_hidden_writes(outline, &plan)?;
     plan.warnings.0.extend(outline.warnings.0.iter().cloned());
     plan.reports.extend(outline.uncounted.iter().cloned());
     plan.reports.sort_by_key(|report| report.line);
@@ -26,6 +27,31 @@ pub(super) fn make_plan(
         kernel.gangs = vec!["1".into()];
     }
     Ok(plan)
+}
+
+/// Lanes share a variable through a copy under its name, so one that has none cannot be shared.
+fn refuse_hidden_writes(outline: &Outline, plan: &Plan) -> Result<(), Diagnostics> {
+    let all = ir::accesses(&outline.region.body);
+    for subject in
+        ir::loops(&outline.region.body).into_iter().filter(|it| plan.loops.get(&it.id).is_some_and(|it| it.forks()))
+    {
+        let (outer, inside) = (&outline.nameless_locals - &ir::declared(&subject.body), ir::accesses(&subject.body));
+        let is_used_outside = |id| {
+            let [all, inside] = [&all, &inside].map(|accesses| accesses.iter().filter(|it| it.variable == id).count());
+            outer.contains(&id) && all > inside
+        };
+        if let Some(write) =
+            inside.iter().find(|it| it.writes() && it.indirect.is_none() && is_used_outside(it.variable))
+        {
+            let message = format!(
+                "the loop on line {}, whose lanes write a variable of a structured binding or a condition",
+                subject.line
+            );
+            let help = format!("declare what line {} writes in a statement of its own", write.line);
+            return Err(outline.region.directive.diagnostic(Fault::Unsupported, 0..0, message).with_help(help).into());
+        }
+    }
+    Ok(())
 }
 
 /// Whether the code's names mean the same before the construct as at `at`.

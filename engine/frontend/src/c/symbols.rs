@@ -2,8 +2,8 @@
 
 use super::declarations::Declarations;
 use super::probes::{Point, Probes, Subject};
-use super::syntax::Syntax;
-use super::text::Text;
+use super::syntax::{Syntax, target_of};
+use super::text::{Text, has_word};
 use super::types::{Layer, Type};
 use crate::facts::{Event, Facts, Hop, Kind, Place, Root, Trace, TypeId, Value};
 use crate::polynomial::Polynomial;
@@ -195,7 +195,14 @@ impl<'a> Symbols<'a> {
         let reference = place.path.last() == Some(&Hop::Follow) && !is_variable_array;
         ty.reference = reference;
         let symbol = Symbol { name: name.into(), role, ty, at: declared.unwrap_or(0), is_addressed };
-        let id = found.iter().find_map(|(_, place, _)| known.get(place).copied()).unwrap_or(self.all.len());
+        // `From::table` and `To::table` may each be, in one instance, what the other is in another.
+        let is_free = |id: &SymbolId| {
+            found
+                .iter()
+                .all(|(index, place, _)| instances[*index].places.iter().all(|it| it.1 != *id || it.0 == *place))
+        };
+        let id =
+            found.iter().filter_map(|(_, place, _)| known.get(place).copied()).find(is_free).unwrap_or(self.all.len());
         self.all.extend((id == self.all.len()).then_some(symbol));
         for (index, place, ty) in found {
             known.insert(place.clone(), id);
@@ -215,9 +222,20 @@ impl<'a> Symbols<'a> {
                 let brackets = brackets
                     .filter(|it| it.kind() == "array_declarator")
                     .find(|it| it.field("declarator") == declared.map(|it| it.name));
+                // The length is what its variables held at the call.
+                let is_changed = |size: Node| {
+                    let body = declarations.function_at(size.start_byte()).and_then(|it| it.body);
+                    let mut targets = body.into_iter().flat_map(Syntax::descendants).filter_map(target_of);
+                    size.kind() != "number_literal"
+                        && targets.any(|it| {
+                            it.kind() == "identifier"
+                                && has_word(&text.source[size.byte_range()], &text.source[it.byte_range()])
+                        })
+                };
                 if let Some(Layer::Pointer { length, .. }) = self.all[id].ty.layers.first_mut() {
                     *length = brackets
                         .and_then(|it| it.field("size"))
+                        .filter(|size| !is_changed(*size))
                         .map(|size| text.flat(size.byte_range()))
                         .or(length.take());
                 }

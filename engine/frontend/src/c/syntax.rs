@@ -54,6 +54,15 @@ pub(super) fn is_statement(node: Node) -> bool {
     node.kind().ends_with("_statement") && node.kind() != "case_statement" || node.kind() == "for_range_loop"
 }
 
+/// A statement that gives a name to a type, a constant or a function.
+pub(super) fn declares_no_variable(node: Node) -> bool {
+    node.kind().ends_with("_specifier")
+        || matches!(
+            node.kind(),
+            "type_definition" | "alias_declaration" | "using_declaration" | "namespace_alias_definition"
+        )
+}
+
 pub(super) fn is_loop(node: Node) -> bool {
     matches!(node.kind(), "for_statement" | "while_statement" | "do_statement" | "for_range_loop")
 }

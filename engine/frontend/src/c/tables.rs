@@ -26,11 +26,21 @@ pub(super) fn make_static(program: &Program, routines: &Routines) -> Option<Stri
         {
             let specifiers = program.text.flat(declaration_parts(declaration, declaration)[0].clone());
             // A namesake in another function may be the one that GCC has pooled.
-            let is_literal = |it: &Node| {
-                it.field("value").into_iter().flat_map(Syntax::descendants).all(|name| {
-                    name.kind() != "identifier"
-                        || program.declarations.in_scope(&program.code(name), name.start_byte()).is_none()
+            let is_fixed = |name: Node| {
+                let (word, declarations) = (program.code(name), &program.declarations);
+                let outer = || declarations.declarators(&word).iter().find(|it| it.end.is_none()).copied();
+                declarations.in_scope(&word, name.start_byte()).or_else(outer).is_none_or(|it| {
+                    let mut parts = it.node.field("value").into_iter().flat_map(Syntax::descendants);
+                    it.node.field("value").is_some()
+                        && (it.end.is_none() || parts.all(|it| it.kind() != "identifier"))
+                        && ["const", "constexpr"].iter().any(|word| has_word(&program.code(it.declaration), word))
                 })
+            };
+            let is_literal = |it: &Node| {
+                it.field("value")
+                    .into_iter()
+                    .flat_map(Syntax::descendants)
+                    .all(|name| name.kind() != "identifier" || is_fixed(name))
             };
             if has_word(&specifiers, "static") || specifiers.contains('{') {
                 continue;

@@ -13,6 +13,8 @@ pub(super) struct Type {
     pub layers: Vec<Layer>,
     /// The base is `const`.
     pub constant: bool,
+    /// The variable itself is.
+    pub is_read_only: bool,
     pub reference: bool,
     /// The base in each instance.
     pub instances: Vec<TypeId>,
@@ -67,6 +69,7 @@ impl Type {
             let all = |holds: &dyn Fn(Kind) -> bool| instances.iter().all(|&it| holds(types.kind(it)));
             let bytes = types.bytes(first).filter(|&bytes| instances.iter().all(|&it| types.bytes(it) == Some(bytes)));
             if ty.sizes.is_empty() {
+                ty.is_read_only = instances.iter().all(|it| it.constant);
                 ty.most_bytes = instances.iter().filter_map(|&it| types.bytes(it)).max();
             }
             ty.sizes.push(bytes);

@@ -67,7 +67,8 @@ impl<'a> Reader<'a> {
         });
         let compares = matches!(operator, Operator::Max | Operator::Min);
         // More reads than the form has come through a pointer or a reference.
-        let mut callees = super::routines::callees(self.program, statement).into_iter();
+        let callees = statement.descendants().into_iter().filter_map(|it| it.field("function"));
+        let mut callees = callees.map(|it| self.program.code(syntax::last_name(it)));
         let picks = compares && !callees.any(|name| ["fmax", "fmaxf", "fmin", "fminf"].contains(&name.as_str()));
         let is_used_otherwise = is_used_otherwise
             || own.iter().filter(|it| !it.writes()).count() > (1 + usize::from(picks)) * self.answers.instances.len();
@@ -109,7 +110,12 @@ impl<'a> Reader<'a> {
             && !is_flag
             && self.program.around(statement.start_byte()).all(|it| it.directive.reductions().next().is_none())
             && !is_zero_or_one();
-        let keeps_meaning = if is_flag { !is_arithmetic } else { is_exact };
+        // A scoped enumeration has no least or greatest value to start from.
+        let keeps_meaning = if is_flag {
+            !(is_arithmetic || compares && self.program.cpp && origin.ty.bytes() != Some(1))
+        } else {
+            is_exact
+        };
         if keeps_meaning && !(is_used_otherwise || loses_value || skips_effects) && own.iter().all(|it| it.is_whole()) {
             ir::change_accesses(step, &mut |access| {
                 access.mode = if access.variable == id { Mode::Update(operator) } else { access.mode.clone() }
@@ -122,7 +128,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The operator and the other operands, if the assignment has the form of a reduction.
-    fn update(&self, node: Node<'a>, target: Node<'a>) -> Option<(Operator, Vec<Node<'a>>)> {
+    pub fn update(&self, node: Node<'a>, target: Node<'a>) -> Option<(Operator, Vec<Node<'a>>)> {
         let value = node.field("right").map(Syntax::bare);
         if node.operator() != "=" {
             return Some((operator_of(node.operator().trim_end_matches('='))?, value.into_iter().collect()));

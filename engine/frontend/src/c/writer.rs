@@ -30,6 +30,8 @@ pub(super) struct Writer<'a> {
     pub bindings: Vec<(VariableId, String)>,
     /// Where generated code counts as standing.
     pub at: usize,
+    /// Those that end with the innermost scope.
+    pub open_braces: usize,
 }
 
 /// The specifiers of a declaration, and what stands before and after the name in one of its declarators.
@@ -58,7 +60,7 @@ impl<'a> Writer<'a> {
         at: usize,
     ) -> Self {
         let (lowered, statements, construct, code, bindings) = Default::default();
-        Writer { program, outline, plan, lowered, statements, out, construct, code, bindings, at }
+        Writer { program, outline, plan, lowered, statements, out, construct, code, bindings, at, open_braces: 0 }
     }
 
     /// Prints what the lowering has made of `steps`.
@@ -75,12 +77,13 @@ impl<'a> Writer<'a> {
 
     /// Bindings set by `write` end with it.
     pub fn scope(&mut self, write: impl FnOnce(&mut Self)) {
-        let (bindings, at) = (self.bindings.len(), self.at);
+        let (bindings, at, outer) = (self.bindings.len(), self.at, std::mem::take(&mut self.open_braces));
         self.emit("{");
         write(self);
         self.bindings.truncate(bindings);
         self.at = at;
-        self.emit("}");
+        let braces = std::mem::replace(&mut self.open_braces, outer) + 1;
+        self.emit(&"}".repeat(braces));
     }
 
     /// An expression for the variable as it is bound here.

@@ -12,6 +12,7 @@ use super::prepare::Prepared;
 use super::symbols::Scope;
 use super::syntax::*;
 use crate::Diagnostics;
+use crate::Fault;
 use crate::directive::{ClauseKind, Kind as Is};
 use crate::ir::{self, Level, Step, Variables};
 use crate::plan::{Shapes, Stage};
@@ -123,7 +124,13 @@ impl<'a> Lowering<'a> {
             scope.walk(&region.body).filter_map(|(it, scope)| Some((it.as_loop()?.directive.as_ref()?, scope)));
         for (directive, scope) in [(&region.directive, scope)].into_iter().chain(on_loops) {
             for variable in directive.variables(ClauseKind::Private).chain(directive.variables(ClauseKind::Reduction)) {
-                super::operands::references(scope, directive, variable, &mut self.diagnostics);
+                // With implicit types, any name is a variable.
+                if self.types_implicitly && variable.is_whole() && scope.find(variable.root()).is_none() {
+                    let message = format!("`{}` is used nowhere else", variable.root());
+                    self.diagnostics.push(directive.diagnostic(Fault::Warning, variable.span.clone(), message));
+                } else {
+                    super::operands::references(scope, directive, variable, &mut self.diagnostics);
+                }
             }
         }
     }

@@ -40,7 +40,7 @@ fn view(scope: Scope, actual: &Expr, frame: &mut Frame) -> Option<String> {
 }
 
 impl<'a> Lowering<'a> {
-    /// An assignment or a call, on the host.
+    /// An assignment, a call or output, on the host.
     pub fn call_in_place(&mut self, scope: Scope<'a>, statement: &Statement, code: &mut Code) {
         let (mut frame, mut viewing) = (Frame::default(), statement.clone());
         frame.declare("logical :: acs_fits");
@@ -65,7 +65,7 @@ impl<'a> Lowering<'a> {
         code.append(frame.around(both));
     }
 
-    /// Gives the condition of an `if` a statement of its own, where it has such a call. `frame` goes around the `if`.
+    /// Gives the condition of an `if` or a `do while` a statement of its own, where it has such a call. `frame` goes around it.
     pub fn condition_in_place(
         &mut self,
         scope: Scope<'a>,
@@ -84,6 +84,15 @@ impl<'a> Lowering<'a> {
                 code,
             );
             arms[0].line.text = format!("{}if ({holds}) then", name_prefix(name));
+        } else if let Kind::Loop(repeated) = &mut statement.kind
+            && let (Control::While(condition), origin) = (&repeated.control, &statement.line.origin)
+            && self.packed.contains_key(origin)
+        {
+            let (holds, mut test) = (frame.scalar(scope, "holds", Type::Logical(4)), Code::at(origin));
+            self.call_in_place(scope, &Statement::assignment(origin, Expr::name(&holds), condition.clone()), &mut test);
+            test.add(format!("if (.not. {holds}) exit"));
+            repeated.body.splice(..0, test.statements);
+            repeated.control = Control::Forever;
         }
     }
 }

@@ -23,9 +23,16 @@ pub fn loop_id(repeated: &Loop) -> LoopId {
     std::ptr::from_ref(repeated) as LoopId
 }
 
-pub fn describe(scope: Scope, procedures: &Procedures, directive: &Directive, body: &[Statement]) -> Description {
+/// `host_indices`: those of the loops around the construct.
+pub fn describe(
+    scope: Scope,
+    procedures: &Procedures,
+    directive: &Directive,
+    body: &[Statement],
+    host_indices: &[String],
+) -> Description {
     let in_kernels = directive.kind.compute() == Some(crate::directive::Kind::Kernels);
-    let mut describer = Describer { procedures: Some(procedures), in_kernels, ..Describer::default() };
+    let mut describer = Describer { procedures: Some(procedures), in_kernels, host_indices, ..Describer::default() };
     let mut steps = describer.body(scope, body);
     // Only now is it known which of the region's variables the calls may reach.
     if describer.has_hidden_accesses {
@@ -55,9 +62,9 @@ struct Describer<'a> {
     indices: Vec<(String, bool)>,
     /// Those of a `forall` or an implied do that stays as it is written. They are not the variables of their names.
     hidden_indices: Vec<String>,
+    host_indices: &'a [String],
     atomic: bool,
     in_kernels: bool,
-
     sets_both_parts: bool,
     has_hidden_accesses: bool,
     line: u32,
@@ -180,7 +187,10 @@ impl Describer<'_> {
                     self.atomic = false;
                     let subject =
                         atomic_subject(atomic).and_then(|it| Some((self.variable(scope, it.root()?)?, as_written(it))));
+                    let operator =
+                        inner.as_assignment().and_then(|(target, value)| update(scope, target, value)).map(|it| it.0);
                     ir::change_accesses(&mut step, &mut |access| {
+                        access.atomic_operator = operator;
                         access.atomic = subject.as_ref().is_some_and(|(id, text)| {
                             access.variable == *id && (access.is_whole() || access.text == *text)
                         })
@@ -289,7 +299,11 @@ impl Describer<'_> {
                 }
             }
             for Argument { keyword, value } in &arm.arguments {
-                self.read(scope, value, steps);
+                let mut read = Vec::new();
+                self.read(scope, value, &mut read);
+                // An `else if` may not be reached.
+                let may_skip = !arms.is_empty() && ir::accesses(&read).iter().any(|it| it.writes());
+                steps.extend(if may_skip { vec![Step::Branch(vec![read, Vec::new()])] } else { read });
                 // An associate name hides which elements are assigned.
                 let is_assigned = |name: &String| super::uses::changed(inner, &arm.body).contains(name);
                 if keyword.as_ref().is_some_and(|name| construct.nest == Nest::Associate && is_assigned(name)) {
@@ -341,8 +355,7 @@ impl Describer<'_> {
         for used in uses {
             match used {
                 Use::Read(expr) => self.access(scope, &expr, Mode::Read, steps),
-                // Nothing in a loop may change its index.
-                Use::Write(expr) if self.indices.iter().any(|(index, _)| expr.as_name() == Some(index)) => {}
+                Use::Write(expr) if expr.as_name().is_some_and(|name| self.is_fixed(scope, name)) => {}
                 Use::Write(expr) => self.access(scope, &expr, Mode::Write(None), steps),
                 // It reads no element, but the kernel still needs the variable.
                 Use::Inquire(expr) => _ = self.variable(scope, expr.root().unwrap_or_default()),
@@ -354,6 +367,14 @@ impl Describer<'_> {
                 Use::Call(call) => self.call(scope, call, steps),
             }
         }
+    }
+
+    /// Nothing in a loop may change its index, nor anything outside a module its protected variable.
+    fn is_fixed(&self, scope: Scope, name: &str) -> bool {
+        let is_guarded = |it: Rc<Symbol>| it.has("PROTECTED") && it.has("USE-ASSOC") && !it.has("POINTER");
+        self.indices.iter().any(|(index, _)| index == name)
+            || self.host_indices.iter().any(|index| index == name) && !scope.is_in_block(name)
+            || scope.variable(name).is_some_and(is_guarded)
     }
 
     /// What the callee reaches by itself is shown as accesses to the region's variables.
@@ -425,7 +446,8 @@ impl Describer<'_> {
                 None => {}
             }
         }
-        let members = data.parts[1..].iter().filter(|(_, it)| !it.is_parent());
+        // A component with its type's name need not be the parent, and two pointers must not pass for one.
+        let members = data.parts[1..].iter().filter(|(_, it)| !it.is_parent() || indirect.is_some());
         let access = Access {
             members: members.map(|(part, _)| format!("%{}", part.name)).collect(),
             subscripts,

@@ -48,6 +48,10 @@ pub struct Lowering<'a> {
     pub diagnostics: Diagnostics,
     pub visible: Vec<Visible>,
     pub unit: UnitState<'a>,
+    /// `-Msave`. The lowered text says it instead, so that the lowering's own variables stay each thread's.
+    pub saves_locals: bool,
+    /// No unit of the file says `implicit none`.
+    pub types_implicitly: bool,
 }
 
 #[derive(Default)]
@@ -61,10 +65,14 @@ pub struct UnitState<'a> {
     open_data_constructs: usize,
     /// `where` and `forall` constructs, which can hold nothing but assignments.
     pub open_masks: usize,
+    /// Those of the host's loops around the statement.
+    pub indices: Vec<String>,
     /// Local allocatables that have device storage whenever they have any.
     pub mirrored: Vec<String>,
     /// Components that stand for their device copies, under `host_data`.
     pub renamed: Vec<(Expr, String)>,
+    /// Inquiries such as `present(a)`, which a view cannot answer, and the variables that hold their results.
+    pub answers: Vec<(Expr, String)>,
     openmp: OpenMp,
     /// The procedures that constructs of this unit have moved into.
     pub outlined: Vec<Unit>,
@@ -85,7 +93,18 @@ impl<'a> Lowering<'a> {
         diagnostics: Diagnostics,
     ) -> Self {
         let (out, visible, unit) = Default::default();
-        Lowering { settings, key, procedures, packed, out, diagnostics, visible, unit }
+        Lowering {
+            settings,
+            key,
+            procedures,
+            packed,
+            out,
+            diagnostics,
+            visible,
+            unit,
+            saves_locals: false,
+            types_implicitly: false,
+        }
     }
 
     pub fn unit(&mut self, unit: &'a Unit) -> Unit {
@@ -109,7 +128,11 @@ impl<'a> Lowering<'a> {
         self.name_routines(scope, unit, is_routine, &mut code);
 
         let mut opening = Code::at(origin);
-        if unit.kind == UnitKind::Procedure && !is_routine {
+        let is_saved =
+            self.saves_locals && scope.find(&unit.name).is_none_or(|it| !it.has_any("RECURSIVE PURE ELEMENTAL"));
+        if unit.kind == UnitKind::Procedure && !is_routine && is_saved {
+            code.add("save");
+        } else if unit.kind == UnitKind::Procedure && !is_routine {
             // A construct may name one that it does not use, and the runtime would take its garbage for bounds.
             let is_undefined = |it: &Symbol| it.has("POINTER") && !it.is_static() && !it.has_any("DUMMY RESULT");
             let pointers =
@@ -153,7 +176,11 @@ impl<'a> Lowering<'a> {
 
     pub fn body(&mut self, scope: Scope<'a>, body: &[Statement], unit: &Unit) -> Vec<Statement> {
         let mut lowered = Vec::new();
-        for statement in body {
+        for (at, statement) in body.iter().enumerate() {
+            // A hint must stand right before its loop.
+            if statement.line.kind == LineKind::Gcc && body.get(at + 1).is_some_and(Statement::is_compute) {
+                continue;
+            }
             let (mut code, is_openmp_loop) = (Code::at(&statement.line.origin), self.unit.openmp.enter());
             self.statement(scope, statement, unit, &mut code);
             self.unit.openmp.leave(&statement.line, is_openmp_loop);
@@ -194,11 +221,16 @@ impl<'a> Lowering<'a> {
             }
             Kind::Allocate(..) | Kind::Deallocate(..) => self.mirror_allocation(scope, statement, code),
             Kind::Assignment { .. } | Kind::Call(_) => self.call_in_place(scope, statement, code),
+            Kind::Transfer { .. } if self.packed.contains_key(&statement.line.origin) => {
+                self.call_in_place(scope, statement, code)
+            }
             _ => {
                 self.announce_calls(scope, statement, code);
                 let (mut lowered, mut frame, mut own) =
                     (self.renamed(statement), Frame::default(), Code::at(&code.origin));
-                self.condition_in_place(scope, &mut lowered, &mut frame, &mut own);
+                let index = statement.as_loop().and_then(Loop::counter).map(|it| it.variable.clone());
+                let open_loops = self.unit.indices.len();
+                self.unit.indices.extend(index);
                 let is_masked = usize::from(matches!(
                     statement.kind,
                     Kind::Construct(Construct { nest: Nest::Where | Nest::Forall, .. })
@@ -208,6 +240,8 @@ impl<'a> Lowering<'a> {
                     *body = self.body(scope.enter(own), written.0, unit);
                 }
                 self.unit.open_masks -= is_masked;
+                self.unit.indices.truncate(open_loops);
+                self.condition_in_place(scope, &mut lowered, &mut frame, &mut own);
                 with_locality(scope, lowered, &mut own);
                 code.append(frame.around(own));
             }
@@ -216,7 +250,10 @@ impl<'a> Lowering<'a> {
 
     pub fn renamed(&self, statement: &Statement) -> Statement {
         let mut statement = statement.clone();
-        statement.change(&mut |expr| rename(expr, &self.unit.renamed));
+        statement.change(&mut |expr| {
+            super::host_data::answer(expr, &self.unit.answers);
+            rename(expr, &self.unit.renamed)
+        });
         statement
     }
 
@@ -357,7 +394,11 @@ fn settle_names(scope: Scope, unit: &Unit, specification: &[Statement], code: &m
     }
     let mentioned = FxHashSet::from_iter(specification.iter().flat_map(|it| names_in(&it.line.text)));
     let scalars = names(&|it| it.is_variable() && it.is_scalar() && !it.has_any("DUMMY RESULT"));
-    for name in scalars.into_iter().filter(|name| !mentioned.contains(&Expr::name(name))) {
+    // In `implicit real (a-h)` and `common /c/`, a word may only look like a mention.
+    let is_own = |it: &Symbol| it.has("IMPLICIT-TYPE") && !it.has_any("IN-COMMON EQUIVALENCE");
+    let is_open =
+        |name: &&str| !mentioned.contains(&Expr::name(name)) || scope.variable(name).is_some_and(|it| is_own(&it));
+    for name in scalars.into_iter().filter(is_open) {
         code.add(format!("if (.false.) {name} = {name}"));
     }
 }

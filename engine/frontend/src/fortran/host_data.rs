@@ -4,13 +4,14 @@ use super::frame::{Frame, spelled_bounds};
 use super::host::Lowering;
 use super::operands::{first_element, guarded, guards};
 use super::output::Code;
-use super::symbols::{Resolved, Scope, Shape};
+use super::symbols::{Resolved, Scope, Shape, Type};
 use super::syntax::*;
 use crate::Fault;
 
 impl<'a> Lowering<'a> {
     pub fn host_data(&mut self, scope: Scope<'a>, region: &Region, unit: &Unit, code: &mut Code) {
         let (directive, origin, renamed) = (&region.directive, code.origin.clone(), self.unit.renamed.len());
+        let answers = self.unit.answers.len();
         let operands = self.operands(scope, directive, &origin, &region.end);
         let named: Vec<_> = operands.site.operands.iter().map(|operand| Expr::generated(&operand.text)).collect();
         self.commit(directive, operands, code);
@@ -30,6 +31,20 @@ impl<'a> Lowering<'a> {
                 if is_component { scope.fresh("view", symbol.of.clone(), symbol.shape.clone()) } else { path.clone() };
             let is_target = is_pointed_at(&region.body, &data.parts[0].0.name);
             view(scope, (index, &data), (&of, &name), is_target, (&mut measures, &mut views));
+            for inquiry in ["present", "allocated", "associated"].map(|it| Expr::generated(&format!("{it}({path})"))) {
+                if all_expressions(&region.body).any(|it| *it == inquiry)
+                    && self.unit.answers.iter().all(|it| it.0 != inquiry)
+                {
+                    let holds = measures.scalar(scope, "holds", Type::Logical(4));
+                    let outer =
+                        guards(&data, data.parts.len()).into_iter().take_while(|it| *it != format!("acs_{inquiry}"));
+                    measures.run(format!(
+                        "{holds} = .false.\n{}",
+                        guarded(&Vec::from_iter(outer), &format!("{holds} = {inquiry}"))
+                    ));
+                    self.unit.answers.push((inquiry, holds));
+                }
+            }
             self.unit.renamed.push((Expr::generated(&path), name));
         }
         let mut body = Code::at(&origin);
@@ -38,6 +53,14 @@ impl<'a> Lowering<'a> {
         code.append(measures.around(views.around(body)));
         code.statements.push(Statement::generated(&region.end, "call acs_end()"));
         self.unit.renamed.truncate(renamed);
+        self.unit.answers.truncate(answers);
+    }
+}
+
+pub fn answer(expr: &mut Expr, answers: &[(Expr, String)]) {
+    match answers.iter().find(|(inquiry, _)| inquiry == expr) {
+        Some((_, holds)) => *expr = Expr::name(holds),
+        None => expr.children_mut().into_iter().for_each(|child| answer(child, answers)),
     }
 }
 

@@ -253,7 +253,8 @@ impl Host for Before<'_> {
         is_there
             && symbol.is_scalar()
             && matches!(symbol.of, Type::Integer(_))
-            && !(variable.mapped && variable.may_differ)
+            && !(variable.may_differ
+                && (variable.mapped || self.outside.description.region.directive.kind.compute() == Some(Is::Kernels)))
     }
 
     fn limits(&self, subject: &ir::Loop) -> [Option<String>; 3] {

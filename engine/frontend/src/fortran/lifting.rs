@@ -5,6 +5,7 @@ use super::frame::{deferred, spelled_bounds};
 use super::procedures::{Procedures, all_units};
 use super::symbols::{Scope, Shape, Symbols, Type};
 use super::syntax::*;
+use crate::ir::Level;
 use rustc_hash::FxHashSet;
 
 /// Variables that a procedure takes under their own names, with their own bounds.
@@ -50,13 +51,27 @@ impl Arguments {
 /// Returns whether any line has changed. A procedure that cannot take its arguments is refused when it is lowered.
 pub fn lift(lines: &mut Vec<Line>, units: &[Unit], symbols: &Symbols) -> bool {
     let (procedures, count) = (Procedures::new(units, symbols), lines.len());
-    for host in all_units(units).into_iter().filter(|it| it.kind != UnitKind::Module && !procedures.runs_on_device(it))
+    for host in
+        all_units(units).into_iter().filter(|it| it.kind != UnitKind::Module && must_pass_variables(it, &procedures))
     {
         for unit in host.inner.iter().filter(|it| procedures.runs_on_device(it)) {
             lift_one(lines, host, unit, symbols);
         }
     }
     lines.len() > count
+}
+
+/// A routine's own variables are on the device, but its statements may use copies of them.
+pub fn must_pass_variables(host: &Unit, procedures: &Procedures) -> bool {
+    let has_automatic = procedures.symbols.scope(host.scope).is_some_and(|scope| {
+        !scope
+            .own_names(|it| it.is_variable() && it.rank() > 0 && !it.has("DUMMY") && it.constant_bounds().is_none())
+            .is_empty()
+    });
+    !procedures.runs_on_device(host)
+        || has_automatic
+        || procedures.directive(host).and_then(Level::of).is_some()
+        || walk(&host.body).any(|it| it.as_loop().is_some_and(|it| it.directive.is_some()))
 }
 
 fn lift_one(lines: &mut Vec<Line>, host: &Unit, unit: &Unit, symbols: &Symbols) -> Option<()> {

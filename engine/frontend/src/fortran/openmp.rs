@@ -79,8 +79,16 @@ impl<'a> Lowering<'a> {
         let whole = self.procedures.symbols.scope(unit.scope).unwrap_or(scope);
         let names = lowered.statements.iter().flat_map(|it| names_in(&format!("({})", it.line.text)));
         let names = BTreeSet::from_iter(names.map(|it| it.to_string()));
-        let is_index =
-            |name: &str| walk(&region.body).filter_map(|it| it.as_loop()?.counter()).any(|it| it.variable == name);
+        // One that a jump leaves tells how far its loop came.
+        let is_index = |name: &str| {
+            let loops = || {
+                walk(&region.body)
+                    .filter_map(Statement::as_loop)
+                    .filter(|it| it.counter().is_some_and(|it| it.variable == name))
+            };
+            let leaves = |it: &Statement| matches!(it.kind, Kind::Jump(Jump::Exit(_) | Jump::GoTo(_), _));
+            loops().next().is_some() && !loops().any(|it| it.directive.is_none() && walk(&it.body).any(leaves))
+        };
         let mut arguments = Arguments::default();
         for (name, symbol) in
             names.iter().filter(|name| !name.starts_with("acs_")).filter_map(|name| Some((name, scope.variable(name)?)))

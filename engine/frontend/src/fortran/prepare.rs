@@ -155,7 +155,7 @@ impl Lowering<'_> {
 
     fn describe_construct(&self, scope: Scope, region: &Region, body: &[Statement]) -> Description {
         let directive = &region.directive;
-        let mut description = describe(scope, self.procedures, directive, body);
+        let mut description = describe(scope, self.procedures, directive, body, &self.unit.indices);
         let variables = description.region.variables.iter_mut().zip(&description.symbols);
         for (variable, symbol) in variables.filter(|(it, _)| !it.local) {
             let is_own = |kind| directive.variables(kind).any(|it| it.root() == variable.name);
@@ -170,7 +170,7 @@ impl Lowering<'_> {
                 && self.unit.liveness.is_read_by_host(region, symbol);
             variable.live_after = directive.kind.compute() == Some(Is::Kernels)
                 && !variable.name.starts_with("acs_")
-                && self.unit.liveness.may_read(region, symbol);
+                && (self.saves_locals || self.unit.liveness.may_read(region, symbol));
         }
         description
     }

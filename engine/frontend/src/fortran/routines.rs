@@ -66,8 +66,17 @@ impl<'a> Lowering<'a> {
         let called = all_expressions(&unit.body).flat_map(|expr| scope.callees(expr));
         let external =
             called.filter(|callee| callee.module.is_none() && callee.dummies.is_empty() && !callee.has("CONTAINED"));
+        let is_declared = |name: &str| {
+            let mut declarations = unit.body.iter().filter(|it| it.is_specification());
+            declarations.any(|it| names_in(&it.line.text).contains(&Expr::name(name)))
+                || unit.interface_bodies().any(|it| it.name == name)
+        };
         let named = external.filter_map(|it| {
-            Some(format!("!$acc routine({}) {}", it.name, self.procedures.level(&it)?.clause().name()))
+            // gfortran must have met the name.
+            let declaration = (it.has("SUBROUTINE") && !is_declared(&it.name) && it.name != unit.name)
+                .then(|| format!("external {}\n", it.name));
+            let level = self.procedures.level(&it)?.clause().name();
+            Some(format!("{}!$acc routine({}) {level}", declaration.unwrap_or_default(), it.name))
         });
         BTreeSet::from_iter(named).into_iter().for_each(|directive| code.add(directive));
     }
@@ -87,9 +96,9 @@ impl<'a> Lowering<'a> {
         }
         let mut body = without_idle_directives(executable.to_vec());
         let expansion = self.prepare_routine(scope, &mut body);
-        let mut description = super::describe::describe(scope, self.procedures, &directive, &body);
-        // The variables of a host that is no routine lie in the host's memory.
-        let host = self.unit.host.filter(|it| !self.procedures.runs_on_device(it) && !self.settings.memory.is_shared());
+        let mut description = super::describe::describe(scope, self.procedures, &directive, &body, &[]);
+        let host = self.unit.host.filter(|it| super::lifting::must_pass_variables(it, self.procedures));
+        let host = host.filter(|it| self.procedures.runs_on_device(it) || !self.settings.memory.is_shared());
         let frame = host.map(|host| scope.enter(Some(host.scope)).key());
         for (variable, symbol) in description.region.variables.iter_mut().zip(&description.symbols) {
             variable.mapped = symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") && !symbol.is_scalar();

@@ -1,7 +1,7 @@
 //! Judges each loop: may its iterations run at once, and what must be done with its scalars if they do?
 
 use super::flow::{Liveness, private_in};
-use super::{Context, Reduction, dependence};
+use super::{Context, Reduction, ResolvedAccess, dependence, resolve};
 use crate::directive::{ClauseKind, Directive, Kind, Operator};
 use crate::ir::{self, Class, Effects, Loop, LoopId, Mode, Region, Step, VariableId, Variables};
 use accscope_settings::Dialect;
@@ -76,8 +76,16 @@ impl Judge<'_> {
     /// path, and nothing reads it but such loops. NVIDIA's compilers make it private.
     fn is_temporary(&self, subject: &Loop, id: VariableId, live: &Variables) -> bool {
         let sets_first = |it: &Loop| {
-            let first = ir::accesses(&it.body).into_iter().find(|access| access.variable == id);
-            self.promise(it).is_some() && first.is_some_and(|access| matches!(access.mode, Mode::Write(_)))
+            let own = Vec::from_iter(resolve(&it.body).into_iter().filter(|it| it.access.variable == id));
+            let sets = |it: &ResolvedAccess| matches!(it.access.mode, Mode::Write(_));
+            let inner = |it: &ResolvedAccess| it.sweeps.last().map(|sweep| sweep.id);
+            // As in `if (k > 1) d = a(k) - last; last = a(k)`, an inner loop may read it only from its second round on.
+            let waits = |first: &ResolvedAccess| {
+                first.conditional
+                    && inner(first).is_some()
+                    && own.iter().any(|it| sets(it) && !it.conditional && inner(it) == inner(first))
+            };
+            self.promise(it).is_some() && own.first().is_some_and(|first| sets(first) || waits(first))
         };
         let reads = |steps| ir::accesses(steps).iter().filter(|it| it.variable == id && !it.writes()).count();
         let is_innermost = |it: &&Loop| sets_first(it) && !ir::loops(&it.body).into_iter().any(sets_first);
@@ -136,16 +144,16 @@ impl Judge<'_> {
                 verdict.first_values.insert(id);
             } else if flow.exposed.contains(&id) {
                 // `do concurrent` lets each iteration have a temporary, and lets one iteration alone set a result.
-                let is_set_first =
-                    matches!(uses.first(), Some((Mode::Write(_), _))) && uses.iter().any(|it| it.0 == Mode::Read);
-                if subject.concurrent && is_set_first {
+                if subject.concurrent && !subject.is_array_syntax && uses.iter().any(|it| it.0 == Mode::Read) {
                     loses_value.get_or_insert(format!("the last value of {name} is needed after the loop"));
                 }
                 verdict.shared.insert(id);
                 obstacle.get_or_insert(format!("{name} carries a value from one iteration to the next"));
             } else if !live.contains(&id) {
                 verdict.privates.insert(id);
-            } else if promise.is_some() && (variable.mapped || uses.iter().all(|(mode, _)| *mode != Mode::Read)) {
+            } else if promise.is_some()
+                && (variable.mapped && !subject.concurrent || uses.iter().all(|(mode, _)| *mode != Mode::Read))
+            {
                 verdict.shared.insert(id);
             } else if flow.written.contains(&id) && !skips {
                 verdict.privates.insert(id);
@@ -215,6 +223,15 @@ impl Judge<'_> {
             Step::Obstacle(reason) => _ = obstacle.get_or_insert(reason.clone()),
             _ => {}
         });
+        let atomics = Vec::from_iter(ir::accesses(&subject.body).into_iter().filter(|it| it.atomic && it.writes()));
+        let clashes = |one: &ir::Access, other: &ir::Access| {
+            (one.atomic_operator.is_none() || one.atomic_operator != other.atomic_operator)
+                && (other.touches(one.variable, &one.members)
+                    || one.variable != other.variable && self.region.may_overlap(one, other))
+        };
+        let ordered = atomics.iter().find(|one| atomics.iter().any(|other| clashes(one, other)));
+        let obstacle =
+            obstacle.or(ordered.map(|it| format!("the atomic updates of {} depend on their order", it.text)));
         let changed = subject.changed_bound();
         obstacle.or(changed.map(|bound| format!("its body changes the bound {}", bound.text)))
     }

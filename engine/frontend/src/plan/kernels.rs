@@ -114,6 +114,7 @@ impl Planner<'_> {
                 && !access.writes()
                 && variable.class == Class::Scalar
                 && !variable.local
+                && !variable.aliased
                 && !self.region.directive.has(ClauseKind::Async)
         };
         // A function would read the host's variable, and not a fetched value.

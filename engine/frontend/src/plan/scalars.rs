@@ -77,6 +77,18 @@ impl Planner<'_> {
         later.next().is_some_and(|it| !matches!(it.mode, ir::Mode::Write(_)))
     }
 
+    /// Whether each gang goes on to use its own total, as the standard has it for a scalar with no clause.
+    fn is_gangs_total(&self, subject: &Loop, id: ir::VariableId) -> bool {
+        let (variable, directive) = (&self.region.variables[id], &self.region.directive);
+        let mut later =
+            ir::accesses(&self.region.body).into_iter().filter(|it| it.variable == id && it.line > subject.end_line);
+        directive.kind == Kind::Parallel
+            && directive.argument(ClauseKind::NumGangs) != Some("1")
+            && !(variable.mapped || variable.global || variable.is_read_by_host || subject.is_array_syntax)
+            && variable.storage == ir::Storage::Own
+            && later.next().is_some_and(|it| it.mode == ir::Mode::Read)
+    }
+
     fn share_in_loops(&mut self, steps: &[Step], scope: &Scope, kernel: &mut Kernel) {
         for subject in ir::outer_loops(steps) {
             let mut plan = self.plan.loops[&subject.id].clone();
@@ -130,7 +142,10 @@ impl Planner<'_> {
                     let hazard = is_hidden.then_some(Hazard::HiddenReduction);
                     self.imply(id, &clause, Implied { nonportable: true, line, hazard, ..Implied::default() });
                 }
-                if scope.private.contains(&id) || scope.in_gang {
+                if scope.private.contains(&id)
+                    || scope.in_gang
+                    || verdict.inferred.contains(&id) && self.is_gangs_total(subject, id)
+                {
                     continue;
                 }
                 // Where every gang runs the loop, each has a total of its own.

@@ -14,6 +14,13 @@ DEVICE_ONLY(void, accscope_delete_elements, "_ZdaPv", (void *block)) { __builtin
 DEVICE_ONLY(void, accscope_delete_sized_object, "_ZdlPvm", (void *block, unsigned long bytes)) { __builtin_free(block); }
 DEVICE_ONLY(void, accscope_delete_sized_elements, "_ZdaPvm", (void *block, unsigned long bytes)) { __builtin_free(block); }
 
+/* For an `assert` in a function that is inlined, and not rewritten. */
+DEVICE_ONLY(void, accscope_failed_assertion, "__assert_fail",
+            (const char *assertion, const char *file, unsigned line, const char *function)) {
+  __builtin_printf("%s:%u: Assertion `%s' failed.\n", file, line, assertion);
+  __builtin_abort();
+}
+
 /* Where the standard library would throw, the kernel stops. */
 #define THROWS(exception, name, symbol, parameters)                              \
   DEVICE_ONLY(void, name, symbol, parameters) {                                  \

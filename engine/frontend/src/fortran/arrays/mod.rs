@@ -106,9 +106,11 @@ impl Expansion {
             return loops;
         }
         // One gang would assign elements before another has read them in the condition.
-        if self.fills_device && matches!(&statement.kind, Kind::Construct(it) if it.nest != Nest::Associate) {
+        if let (true, Kind::Construct(construct)) = (self.fills_device, &statement.kind) {
             let assigned = Effects::of(scope, std::slice::from_ref(&statement));
-            let mut read = statement.expressions().into_iter().flat_map(|it| effects_of(scope, it).reads);
+            let is_read = |it: &&Expr| construct.nest != Nest::Associate || scope.resolve(it).is_none();
+            let mut read =
+                statement.expressions().into_iter().filter(is_read).flat_map(|it| effects_of(scope, it).reads);
             self.fills_device &= self.depth > 0 || !read.any(|it| assigned.may_write(&it));
         }
         statement = self.concurrent(scope, &statement, &mut before).unwrap_or(statement);
@@ -290,7 +292,7 @@ impl Expansion {
 
 /// Whether several iterations of a `do concurrent` may each assign and then read the same part of an array or an object.
 fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality: &str) -> bool {
-    let is_scalar = |name: &str| scope.variable(name).is_none_or(|it| it.is_scalar());
+    let is_scalar = |name: &str| scope.variable(name).is_none_or(|it| it.is_scalar() && !it.is_dynamic());
     let clauses = repeated.directive.iter().flat_map(|it| &it.clauses).flat_map(|it| &it.variables);
     let stated =
         Vec::from_iter(names_in(locality).iter().map(Expr::to_string).chain(clauses.map(|it| it.root().into())));
@@ -311,7 +313,10 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
                 && stated.iter().all(|it| it != name)
         };
         for used in uses_in(inside, inner) {
-            let (Use::Read(data) | Use::Write(data)) = &used else { continue };
+            let (Use::Read(data) | Use::Write(data)) = &used else {
+                uses.push(used);
+                continue;
+            };
             // A callee may read what it has set.
             let again = matches!(inner.kind, Kind::Call(_)).then(|| Use::Read(data.clone()));
             if data.root().is_some_and(is_shared) {
@@ -322,7 +327,13 @@ fn has_work_array(scope: Scope, statement: &Statement, repeated: &Loop, locality
     counters.extend(varying.iter().cloned());
     uses.iter().enumerate().any(|(at, used)| {
         let Use::Write(target) = used else { return false };
-        let reads = |uses: &[Use]| uses.iter().any(|it| matches!(it, Use::Read(it) if it.root() == target.root()));
+        let storage = scope.storage_at(target, false);
+        let reads_it = |used: &Use| match used {
+            Use::Read(read) => read.root() == target.root(),
+            Use::Call(call) => storage.iter().any(|own| call.effects.reads.iter().any(|it| it.has_common_base(own))),
+            _ => false,
+        };
+        let reads = |uses: &[Use]| uses.iter().any(reads_it);
         let all_write_at = |position: usize, subscript: &Expr| {
             let is_elsewhere = |other: &Expr| {
                 other.root() == target.root() && other.children().get(position).is_none_or(|it| *it != subscript)
@@ -377,8 +388,13 @@ fn scalarise(scope: Scope, statement: &Statement, positions: &[Option<Position>]
             let written = as_operation(target, value);
             let (target, value) = (element(scope, target, positions)?, element(scope, value, positions)?);
             scope.note_like(&as_operation(&target, &value), &written, None);
-            let is_elemental = scope.callees(&written).iter().all(|callee| callee.has("ELEMENTAL"));
-            return is_elemental.then(|| Statement::assignment(origin, target, value));
+            let callees = scope.callees(&written);
+            // The elements alone may have an assignment of their own.
+            let may_be_defined = callees.is_empty()
+                && scope.symbols.has_defined_assignment
+                && matches!(scope.type_of(&target), Type::Derived(_));
+            return (callees.iter().all(|callee| callee.has("ELEMENTAL")) && !may_be_defined)
+                .then(|| Statement::assignment(origin, target, value));
         }
         Kind::Construct(construct) if construct.nest == Nest::Where => construct.arms.iter().enumerate(),
         _ => return None,

@@ -14,6 +14,7 @@ pub(super) use reductions::identity;
 pub(super) use region::{Passed, Passing};
 
 use super::describe::{Description, loop_id};
+use super::effects::{Use, uses_in};
 use super::frame::Frame;
 use super::labels::Labels;
 use super::operands::Operands;
@@ -156,6 +157,11 @@ impl<'a> Device<'a, '_> {
                     let (specification, executable) =
                         arm.body.split_at(arm.body.iter().take_while(|it| it.is_specification()).count());
                     code.statements.extend_from_slice(specification);
+                    for used in specification.iter().flat_map(|it| uses_in(inner, it)) {
+                        if let Use::Read(bound) = used {
+                            self.note(&bound);
+                        }
+                    }
                     code.append(match construct.nest {
                         Nest::Block => self.with_locals(inner, executable, &arm.line.origin),
                         _ => self.body(inner, executable, &arm.line.origin),
@@ -178,7 +184,8 @@ impl<'a> Device<'a, '_> {
                     .push(origin.unsupported(format!("the `{name}` directive in code that runs on the device")));
             }
             Kind::Transfer { is_listing, items } => code.append(self.print(scope, is_listing.then_some(items), origin)),
-            Kind::Sentinel if statement.line.kind == LineKind::OpenMp => {}
+            // A hint must stand right before its loop.
+            Kind::Sentinel if matches!(statement.line.kind, LineKind::OpenMp | LineKind::Gcc) => {}
             _ => {
                 let mut statement = statement.clone();
                 statement.change(&mut |it| *it = self.current(it));

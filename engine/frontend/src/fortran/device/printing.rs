@@ -18,7 +18,9 @@ fn conversions(scope: Scope, item: &Expr) -> Option<(String, Vec<String>)> {
         (Type::Character(Some(length)), _) if item.as_name().is_some() && scope.variable(item.root()?).is_some() => {
             (format!("%.{length}s"), vec![format!("acs_loc({item})")])
         }
-        (Type::Integer(kind), _) => (format!("%{}lld", if kind < 8 { 11 } else { 20 }), vec![item.to_string()]),
+        (Type::Integer(kind), _) => {
+            (format!("%{}lld", [4, 6, 11, 20][kind.ilog2().min(3) as usize]), vec![item.to_string()])
+        }
         (Type::Real(4), _) => ("%#16.9g".into(), vec![word(item.to_string())]),
         (Type::Real(_), _) => ("%#25.17g".into(), vec![word(item.to_string())]),
         (Type::Complex(_), _) => {

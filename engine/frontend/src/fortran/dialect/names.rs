@@ -223,18 +223,19 @@ impl Names {
         }
     }
 
-    /// Those that an interface block lists, or a type's bindings.
+    /// Those that an interface block lists, a type's bindings, or dummy procedures and pointers with an interface.
     fn add_procedures(&mut self, region: usize, at: usize, text: &str) {
         let text = squeezed(text);
         let (head, list) = text.split_once("::").or(text.split_once("procedure")).unwrap_or_default();
         let names = |list: &str| Vec::from_iter(list.split(',').map(String::from));
-        if self.regions[region].is != Is::Type || self.regions[region].end > at {
+        let interface = head.strip_prefix("procedure(").map(first_name);
+        if interface.is_none() && (self.regions[region].is != Is::Type || self.regions[region].end > at) {
             return self.add_specifics(Some(region), names(list));
         }
         let is_generic = head.starts_with("generic");
-        let interface = head.strip_prefix("procedure(").map(first_name);
         for item in list.split(if is_generic { ';' } else { ',' }) {
-            let (name, specifics) = item.split_once("=>").unwrap_or((item, interface.as_deref().unwrap_or(item)));
+            let (name, specifics) = item.split_once("=>").unwrap_or((item, item));
+            let specifics = interface.as_deref().unwrap_or(specifics);
             let binding = self.entry(region, name, at);
             binding.specifics.extend(names(specifics));
             binding.attributes.extend(head.split(',').map(str::to_ascii_uppercase));

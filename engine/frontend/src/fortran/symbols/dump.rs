@@ -260,11 +260,13 @@ fn type_of(text: &str) -> Type {
 }
 
 fn shape_of(text: &str) -> Shape {
-    let [rank, _corank, form, ref bounds @ ..] = items(inside(text))[..] else { return Shape::Scalar };
+    // A bound that is a component would count as three.
+    let text = text.replace(" % ", "%");
+    let [rank, _corank, form, ref bounds @ ..] = items(inside(&text))[..] else { return Shape::Scalar };
     match (form, rank.parse()) {
         (_, Ok(0)) => Shape::Scalar,
         ("AS_EXPLICIT" | "AS_IMPLIED_SHAPE", Ok(rank)) => {
-            let bound = |at: usize| integer(bounds.get(at)?);
+            let bound = |at: usize| integer(bounds.get(at).filter(|_| bounds.len() == 2 * rank)?);
             Shape::Explicit((0..rank).map(|dimension| bound(2 * dimension).zip(bound(2 * dimension + 1))).collect())
         }
         ("AS_ASSUMED_SIZE", Ok(rank)) => Shape::AssumedSize(rank),

@@ -266,6 +266,10 @@ impl<'a> Cursor<'a> {
             Token::Name(_) => return self.reference(),
             Token::Literal(text) => {
                 self.at += 1;
+                // A substring of a constant reads like a call.
+                if text.starts_with(['\'', '"']) && self.sees(0, "(") {
+                    return Some(Expr::Reference(vec![Part { name: text, lists: vec![self.list()?] }]));
+                }
                 return Some(Expr::Literal(text));
             }
             Token::Symbol(symbol) => symbol,

@@ -153,7 +153,15 @@ fn keyword_statement(cursor: &mut Cursor, text: &str) -> Option<Reading> {
         }
     }
     if cursor.take_pair("go", "to") {
-        return Some(Reading::Simple(Kind::Jump(Jump::GoTo(labels(cursor)), names_in(text))));
+        let labels = labels(cursor);
+        let selector = cursor.sees(0, "(").then(|| cursor.list()).flatten().and_then(|_| {
+            cursor.take(",");
+            cursor.expression()
+        });
+        return Some(Reading::Simple(Kind::Jump(
+            Jump::GoTo(labels),
+            selector.map_or_else(|| names_in(text), |it| vec![it]),
+        )));
     }
     if cursor.take_pair("error", "stop") || cursor.take("stop") {
         return Some(Reading::Simple(Kind::Changes(Vec::new(), cursor.expression().into_iter().collect())));

@@ -4,6 +4,7 @@
 use super::expr::{Argument, Expr};
 use super::lines::{Line, Origin};
 use super::statement::{Reading, read};
+use super::tokens::{Token, tokenize};
 use crate::directive::Directive;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -325,7 +326,11 @@ impl Statement {
         match &mut self.kind {
             Kind::Assignment { target, value } => [target, value].into_iter().for_each(change),
             Kind::Call(callee) => change(callee),
-            Kind::Transfer { is_listing: true, items } => items.iter_mut().for_each(change),
+            Kind::Transfer { items, .. } | Kind::Jump(_, items) => items.iter_mut().for_each(change),
+            Kind::Changes(changed, read) => changed.iter_mut().chain(read).for_each(change),
+            Kind::Allocate(objects, options) | Kind::Deallocate(objects, options) => {
+                objects.iter_mut().chain(options.iter_mut().map(|it| &mut it.value)).for_each(change)
+            }
             Kind::Loop(repeated) => repeated.control.change(change),
             Kind::Construct(own) => {
                 (0..own.arms.len()).for_each(|at| (own.arms[at].line, own.arms[at].arguments) = own.head(at, change))
@@ -336,7 +341,8 @@ impl Statement {
             _ if self.expressions().into_iter().eq(&before) => {}
             Kind::Assignment { target, value } => self.line.text = format!("{target} = {value}"),
             Kind::Call(callee) => self.line.text = format!("call {callee}"),
-            _ => {}
+            Kind::Loop(_) | Kind::Construct(_) => {}
+            _ => self.line.text = respelled(&self.line.text, before.iter().zip(self.expressions())),
         }
     }
 
@@ -410,6 +416,27 @@ impl Statement {
             _ => Vec::new(),
         }
     }
+}
+
+/// Puts each new expression in the place of its old one. They come in the order written.
+fn respelled<'e>(text: &str, changes: impl Iterator<Item = (&'e Expr, &'e Expr)>) -> String {
+    let (tokens, mut result, mut next, mut done) = (tokenize(text), String::new(), 0, 0);
+    let is = |at: usize, sign: &str| matches!(tokens.get(at), Some((Token::Symbol(own), _)) if own == sign);
+    for (old, new) in changes {
+        let wanted = tokenize(&old.to_string());
+        let stands_at = |&at: &usize| {
+            tokens[at..].iter().map(|it| &it.0).take(wanted.len()).eq(wanted.iter().map(|it| &it.0))
+                && !is(at + wanted.len(), "=")
+                && !is(at.wrapping_sub(1), "%")
+        };
+        let Some(at) = (next..tokens.len()).find(stands_at) else { continue };
+        next = at + wanted.len();
+        if old != new {
+            result += &format!("{}{new} ", &text[done..tokens[at].1]);
+            done = tokens.get(next).map_or(text.len(), |it| it.1);
+        }
+    }
+    result + &text[done..]
 }
 
 /// The statements and all those inside them, in order.
