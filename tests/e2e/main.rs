@@ -18,6 +18,7 @@ mod generated;
 mod interop;
 mod kernels;
 mod manual;
+mod meanings;
 mod nsight;
 #[expect(unsafe_code)]
 mod pty;
