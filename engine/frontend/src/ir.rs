@@ -350,7 +350,8 @@ impl Region {
         let called = |name: &str| {
             used.iter().copied().find(|&id| self.variables[id].name == name && !self.variables[id].is_unspelled)
         };
-        called(&clause.name()).or_else(|| called(clause.root()))
+        let as_member = || called(&format!("this->{}", clause.name()));
+        called(&clause.name()).or_else(as_member).or_else(|| called(clause.root()))
     }
 }
 

@@ -58,48 +58,53 @@ impl<'a> Reader<'a> {
             arms.extend((!arms.contains(&steps)).then_some(steps));
         }
         let mut steps = if arms.len() > 1 { vec![Step::Branch(arms)] } else { arms.pop().unwrap_or_default() };
-        let mut callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(self.program, *node)));
-        let mut effects = self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word.as_str())).flatten();
-        let enters_functor = effects
-            .any(|it| matches!(it.event, Event::Enter { name, is_marked: true } if name.ends_with("operator()")));
-        callees.extend(enters_functor.then(|| "operator()".into()));
-        for name in callees.iter().cloned() {
-            let calls = callees.iter().filter(|it| **it == name).count();
-            let level = match self.routines.bound.get(&name) {
-                Some(bound) => self.routines.level(self.program, bound, true),
-                None => self.routines.level(self.program, &name, !self.calls_only_plain(&word, &name, calls)),
+        for (name, level) in self.routines_called(&word, nodes) {
+            // Any of its lanes may be the one that writes what it is lent.
+            let targets = Vec::from_iter(
+                nodes
+                    .iter()
+                    .flat_map(|it| it.descendants())
+                    .filter_map(syntax::target_of)
+                    .map(|it| self.program.code(it)),
+            );
+            let is_lent = |it: &&Access| {
+                let variable = &self.outline.region.variables[it.variable];
+                it.writes() && it.is_whole() && variable.class == Class::Scalar && !targets.contains(&variable.name)
             };
-            if level.is_some() {
-                // Any of its lanes may be the one that writes what it is lent.
-                let targets = Vec::from_iter(
-                    nodes
-                        .iter()
-                        .flat_map(|it| it.descendants())
-                        .filter_map(syntax::target_of)
-                        .map(|it| self.program.code(it)),
-                );
-                let is_lent = |it: &&Access| {
-                    let variable = &self.outline.region.variables[it.variable];
-                    it.writes() && it.is_whole() && variable.class == Class::Scalar && !targets.contains(&variable.name)
-                };
-                let lent = Vec::from_iter(ir::accesses(&steps).into_iter().filter(is_lent).map(|it| it.variable));
-                self.outline.addressed.extend(lent);
-                steps.push(Step::Call(Call { name, effects: Effects::Shown, level }));
-            }
+            let lent = Vec::from_iter(ir::accesses(&steps).into_iter().filter(is_lent).map(|it| it.variable));
+            self.outline.addressed.extend(lent);
+            steps.push(Step::Call(Call { name, effects: Effects::Shown, level: Some(level) }));
         }
         steps
     }
 
-    /// GCC shows all `calls` of `name` in the marked code, and each is of an overload with no directives in it.
-    fn calls_only_plain(&self, word: &str, name: &str, calls: usize) -> bool {
-        let is_named = |own: &str| own.split('<').next().and_then(|it| it.rsplit("::").next()) == Some(name);
-        self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word)).all(|effects| {
-            let entered = Vec::from_iter(effects.iter().filter_map(|effect| match effect.event {
-                Event::Enter { name, is_marked } if is_named(name) => Some(is_marked),
+    /// The routines with a level that the marked code calls. Where GCC does not show which overload, the outermost counts.
+    fn routines_called(&self, word: &str, nodes: &[Node<'a>]) -> Vec<(String, ir::Level)> {
+        let (program, routines) = (self.program, self.routines);
+        let entered = |effects: &Vec<Effect<'a>>| {
+            Vec::from_iter(effects.iter().filter_map(|effect| match effect.event {
+                Event::Enter { name, marker } => Some((name.split('<').next()?.rsplit("::").next()?, marker)),
                 _ => None,
-            }));
-            entered.len() >= calls && !entered.contains(&true)
-        })
+            }))
+        };
+        let instances =
+            Vec::from_iter(self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word)).map(entered));
+        let callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(program, *node)));
+        let by_name = |name: &String| {
+            let calls = callees.iter().filter(|it| *it == name).count();
+            let is_shown = instances.iter().all(|entered| entered.iter().filter(|it| it.0 == name).count() >= calls);
+            match routines.bound.get(name) {
+                Some(bound) => routines.level(program, bound, true),
+                None if is_shown && !instances.iter().flatten().any(|it| *it == (name, None)) => None,
+                None => routines.level(program, name, !is_shown),
+            }
+        };
+        let by_marker =
+            instances.iter().flatten().filter_map(|(_, marker)| routines.starting_with(program, (*marker)?));
+        let mut found =
+            Vec::from_iter(callees.iter().filter_map(|name| Some((name.clone(), by_name(name)?))).chain(by_marker));
+        found.dedup();
+        found
     }
 
     fn steps_of(&mut self, instance: usize, effect: &Effect<'a>, (start, written): (usize, &[Node<'a>])) -> Vec<Step> {
@@ -125,6 +130,21 @@ impl<'a> Reader<'a> {
         let known = self.outline.origins.len();
         let Some(Cursor { mut access, ty, is_partial, .. }) = self.locate(instance, place) else { return Vec::new() };
         let (id, mut steps) = (access.variable, Vec::new());
+        let variable = &self.outline.region.variables[id];
+        // GCC would pass the host's value.
+        if by_name
+            && variable.global
+            && variable.is_unspelled
+            && self.is_first_reading
+            && self.outline.region.directive.kind != Is::Routine
+            && self.program.in_data_clauses.contains_key(variable.name.as_str())
+            && self.program.device_written.contains(&variable.name)
+        {
+            let message =
+                format!("`{}` as a default argument, because the device may have another value of it", variable.name);
+            let refusal = crate::Diagnostic::new(crate::Fault::Unsupported, self.program.text.location(start), message);
+            self.diagnostics.push(refusal.with_help("pass it"));
+        }
         // The compiler's own temporaries, and blocks that the region allocates, start where they are first set.
         if id >= known && mode != Mode::Read && matches!(place.root, Root::Automatic { .. } | Root::Allocated(_)) {
             self.starts.extend(matches!(self.outline.origins[id].source, Source::Unnamed(_)).then_some((id, start)));

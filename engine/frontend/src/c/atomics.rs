@@ -13,7 +13,7 @@ struct Addition<'a> {
     target: Node<'a>,
     amount: Range<usize>,
     subtracts: bool,
-    /// The amount is several terms, each after its sign, as in `x = x + a - b`. GCC takes no such statement.
+    /// The amount is several terms, each after its sign, as in `x = x + a - b`.
     has_terms: bool,
     result: Option<Node<'a>>,
 }
@@ -25,10 +25,19 @@ impl Writer<'_> {
         let kind = placed.directive.clauses.iter().map(|it| it.kind).find(|kind| *kind != ClauseKind::If);
         let kind = kind.unwrap_or(ClauseKind::Update);
         let mut directive = format!("#pragma acc atomic {}", kind.name());
-        if let Some(Addition { target, amount, subtracts, has_terms, result }) =
-            placed.statement.and_then(|it| self.addition(it, kind))
-        {
-            let (target, amount, sign) = (self.expression(target), self.flat(amount), if subtracts { "-" } else { "" });
+        let Some(statement) = placed.statement else { return directive };
+        let chain =
+            statement.descendants().into_iter().filter(|_| kind != ClauseKind::Write).find_map(|it| self.chain(it));
+        let addition =
+            self.addition(statement, kind).map(|it| (self.expression(it.target), self.flat(it.amount.clone()), it));
+        // C++17 takes no lambda in `sizeof`.
+        let is_plain = |(target, amount, _): &(String, String, _)| {
+            self.program.optimised && !format!("{target}{amount}").contains("[&")
+        };
+        let addition = addition.filter(is_plain);
+        let moves = addition.is_some() || chain.is_some();
+        if let Some((target, amount, Addition { subtracts, has_terms, result, .. })) = addition {
+            let sign = if subtracts { "-" } else { "" };
             let amount = if has_terms { format!("(__typeof__({target}))0 {amount}") } else { amount };
             let result = result.map(|result| self.expression(result));
             let add = |ty: &str, suffix: &str| {
@@ -45,23 +54,46 @@ impl Writer<'_> {
             let is_exact = format!(
                 "sizeof(({target}) + ({amount})) == sizeof({target}) || __builtin_constant_p({amount}) && (float)({amount}) == (double)({amount})"
             );
-            if self.program.optimised {
-                self.emit(&format!(
-                    "if (__builtin_classify_type({target}) == 8 && ({is_exact}) && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
-                    add("float", "f32"),
-                    add("double", "f64")
-                ));
-            }
-            if has_terms {
-                let capture = result.map(|result| result + " = ").unwrap_or_default();
-                self.emit(&format!(
-                    "if (1) {{\n{}\n{capture}{target} += {amount}; }} else",
-                    std::mem::take(&mut directive)
-                ));
-            }
+            self.emit(&format!(
+                "if (__builtin_classify_type({target}) == 8 && ({is_exact}) && __builtin_acc_on_device(5)) {{ if (sizeof({target}) == 4) {} else {} }} else",
+add("float", "f32"), add("double", "f64")));
+        }
+        if let Some((update, first)) = chain {
+            let (target, rest) = (self.expression(first), self.flat(first.end_byte()..update.end_byte()));
+            let (operator, identity) = match first.parent().map_or("", |it| it.operator()) {
+                "+" | "-" => ("+", "0"),
+                "*" => ("*", "1"),
+                "&" => ("&", "-1"),
+                other => (other, "0"),
+            };
+            let [before, after] =
+                [statement.start_byte()..update.start_byte(), update.end_byte()..statement.end_byte()]
+                    .map(|it| self.flat(it));
+            let update = format!("{target} {operator}= (__typeof__({target})){identity} {rest}");
+            self.emit(&format!("if (1) {{\n{}\n{before} {update}{after} }} else", std::mem::take(&mut directive)));
+        }
+        if moves {
             self.code += &self.program.text.resume(placed.line.start);
         }
         directive
+    }
+
+    /// An assignment such as `x = x * a * b`, with the `x` that starts its value. GCC refuses it, or takes it for a plain write.
+    fn chain<'t>(&self, update: Node<'t>) -> Option<(Node<'t>, Node<'t>)> {
+        let (target, value) = (syntax::target_of(update)?, update.field("right").filter(|_| update.operator() == "=")?);
+        let kin: &[&str] = match value.operator() {
+            "+" | "-" => &["+", "-"],
+            "*" | "&" | "|" | "^" => &[value.operator()],
+            _ => return None,
+        };
+        let is_link = |it: &Node| it.kind() == "binary_expression" && kin.contains(&it.operator());
+        let links = Vec::from_iter(std::iter::successors(Some(value), |it| it.field("left").filter(|_| is_link(it))));
+        let first = *links.last().filter(|_| links.len() > 2)?;
+        self.is_same(first, target).then_some((update, first))
+    }
+
+    fn is_same(&self, one: Node, other: Node) -> bool {
+        self.program.code(one.bare()).replace(' ', "") == self.program.code(other).replace(' ', "")
     }
 
     fn addition<'t>(&self, statement: Node<'t>, kind: ClauseKind) -> Option<Addition<'t>> {
@@ -72,8 +104,7 @@ impl Writer<'_> {
             _ => return None,
         };
         let (target, value) = (syntax::target_of(update)?, update.field("right")?.bare());
-        let is_target =
-            |node: Node| self.program.code(node.bare()).replace(' ', "") == self.program.code(target).replace(' ', "");
+        let is_target = |node: Node| self.is_same(node, target);
         let is_sum = |it: &Node| it.kind() == "binary_expression" && matches!(it.operator(), "+" | "-");
         let first = std::iter::successors(Some(value), |it| it.field("left").filter(|_| is_sum(it))).last()?;
         let (amount, subtracts, has_terms) = match (update.operator(), value.operator()) {

@@ -142,6 +142,16 @@ impl<'a> Writer<'a> {
                 self.pass_device_value(id, &own)
             }
             Shape::Scalar if !is_in_memory => by_value,
+            // A box would hold the host's value in the instances that are numbers.
+            Shape::Unknown
+                if is_number
+                    && in_kernels
+                    && origin.ty.instances.iter().any(is_arithmetic)
+                    && self.may_be_present(id) =>
+            {
+                self.map_object(id);
+                self.pass_address(id, &own)
+            }
             Shape::Unknown if !(is_number && is_in_memory) && self.program.cpp => self.pass_boxed(id, &own),
             Shape::Unknown if !is_number => {
                 self.map_target(id);
@@ -301,7 +311,12 @@ impl<'a> Writer<'a> {
         let is_reduced = directive.reductions().any(|(_, variable)| variable.root() == name);
         let has_member_clause =
             || directive.data().any(|(_, _, it)| it.parts.len() > 1 && it.root() == name) || name == "this";
-        if clause.is_none() && self.default_kind(id) == Some("none") && !is_reduced && !has_member_clause() {
+        if clause.is_none()
+            && self.default_kind(id) == Some("none")
+            && !is_reduced
+            && !has_member_clause()
+            && !self.is_firstprivate(id)
+        {
             let message = format!("`{name}` needs a data clause, because of `default(none)`");
             let span = directive.clause(ClauseKind::Default).map_or(0..0, |clause| clause.span.clone());
             self.out.diagnostics.push(

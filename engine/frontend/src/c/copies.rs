@@ -5,7 +5,7 @@ use super::operands::{Section, whole_length};
 use super::syntax::Syntax;
 use super::types::{Base, Layer, Shape, Type};
 use super::writer::Writer;
-use crate::directive::{ClauseKind, Directive, Operator, Spelling, Variable};
+use crate::directive::{Operator, Spelling, Variable};
 use crate::facts::Kind;
 use crate::ir::{self, Loop, LoopId, VariableId};
 use crate::kernel::{self, Class, Data, Estimate, Int, Purpose};
@@ -86,11 +86,9 @@ impl kernel::Source for Writer<'_> {
     /// One in another file is taken to.
     fn uses_gangs(&self, routine: &str) -> bool {
         let body = self.program.declarations.bodies_of(routine).next();
-        let is_lower =
-            |it: &Directive| [ClauseKind::Worker, ClauseKind::Vector, ClauseKind::Seq].iter().any(|kind| it.has(*kind));
         body.is_none_or(|body| {
             let mut directives = self.program.directives_in(body.byte_range()).iter().map(|placed| placed.directive);
-            directives.any(|it| it.kind.is_loop() && (it.has(ClauseKind::Gang) || !is_lower(it)))
+            directives.any(super::outline::takes_gangs)
         })
     }
 
@@ -143,10 +141,14 @@ impl<'a> Writer<'a> {
             && !super::text::has_word(&written, "auto");
         // The device may never come to a division by zero.
         let divisions = declarator.descendants().into_iter().filter(|it| matches!(it.operator(), "/" | "%"));
-        let divisors = divisions
-            .filter_map(|it| Some((it, it.field("right")?)))
-            .filter(|_| self.outline.origins[id].ty.has_variable_size());
-        let written = divisors.fold(written, |written, (whole, divisor)| {
+        let mut divisors = Vec::from_iter(
+            divisions
+                .filter_map(|it| Some((it, it.field("right")?)))
+                .filter(|_| self.outline.origins[id].ty.has_variable_size()),
+        );
+        // The text of one may be part of another's.
+        divisors.sort_by_key(|(whole, _)| std::cmp::Reverse(whole.byte_range().len()));
+        let written = divisors.into_iter().fold(written, |written, (whole, divisor)| {
             let head = self.program.text.flat(whole.start_byte()..divisor.start_byte());
             written.replace(&self.program.code(whole), &format!("{head}(({}) ?: 1)", self.program.code(divisor)))
         });
@@ -181,9 +183,10 @@ impl<'a> Writer<'a> {
             let first = self.statements.first()?.start_byte();
             let is_before =
                 matches!(origin.source, super::outline::Source::Symbol(it) if self.program.symbols.all[it].at <= first);
-            let is_parameter =
-                self.outline.region.variables[id].local && is_before && ty.shape() == Shape::Record && !ty.reference;
-            return is_parameter.then_some(Data { is_parameter, ..fixed });
+            let is_named = matches!(origin.source, super::outline::Source::Symbol(_));
+            let is_object =
+                self.outline.region.variables[id].local && is_named && ty.shape() == Shape::Record && !ty.reference;
+            return is_object.then_some(Data { is_parameter: is_before, ..fixed });
         };
         let may_have_constructor = self.program.cpp && matches!(ty.base, Base::Record(_)) && !ty.has_variable_size();
         let is_plain = ty.shape() == Shape::Array && declarator.field("value").is_none() && !may_have_constructor;

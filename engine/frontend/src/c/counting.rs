@@ -13,7 +13,7 @@ use crate::kernel::{Estimate, Source};
 use tree_sitter::Node;
 
 /// Declares `count` and its `_first`, `_bound` and `_step`, after its types: `_index`, and the unsigned `_type`.
-fn declare_count(header: &Header, count: &str, [first, bound, step, cast]: [String; 4]) -> String {
+fn declare_count(header: &Header, count: &str, has_auto: bool, [first, bound, step, cast]: [String; 4]) -> String {
     let (sign, less) = (if header.upward { '+' } else { '-' }, if header.inclusive { "<=" } else { "<" });
     let in_order = |value: String| if header.upward { [value, "@_bound".into()] } else { ["@_bound".into(), value] };
     let from =
@@ -31,9 +31,11 @@ fn declare_count(header: &Header, count: &str, [first, bound, step, cast]: [Stri
     let counting = format!(
         "const @_type @_span = @_is_real ? (@_type)({high} - {low}) : (@_type)(({high} + (@_type)0) - ({low} + (@_type)0)), @ = {trips};"
     );
+    // C++17 takes no lambda in `__typeof__`.
+    let ty = if has_auto { "auto".into() } else { format!("__typeof__(({bound}) + 0)") };
     let negation = if header.upward == header.subtracts { "-" } else { "" };
     format!(
-        "const {count}_index {count}_first = {first}; const __typeof__(({bound}) + 0) {count}_bound = {bound}; \
+        "const {count}_index {count}_first = {first}; const {ty} {count}_bound = ({bound}) + 0; \
          const {count}_type {count}_step = {negation}({step}); {}",
         counting.replace("@_is_real", "__builtin_classify_type(@_bound) == 8").replace('@', count)
     )
@@ -75,7 +77,7 @@ impl Writer<'_> {
             true => format!("accscope_unsigned<(sizeof({distance}) > 4)>::zero()"),
             false => format!("__builtin_choose_expr(sizeof({distance}) > 4, 0ul, 0u)"),
         };
-        let counting = declare_count(&header, count, parts);
+        let counting = declare_count(&header, count, self.program.has_lambdas, parts);
         self.emit(&format!(
             "typedef {ty} {count}_index; typedef __typeof__({distance} + {zero}) {count}_type; {counting}"
         ));
@@ -151,7 +153,19 @@ impl Writer<'_> {
                 let name = program.code(syntax::last_name(callee));
                 let is_number = |it: &Node| named(*it).is_none_or(|it| it.1.ty.shape() != Shape::Pointer);
                 let reads_variables = name == "size" || subject.bounds.iter().all(|it| it.is_whole());
-                (arguments.iter().all(is_number) && reads_variables && !self.outline.headers[subject.id].has_effects)
+                // The device may never come to a loop that is not the construct's own, and a helper may divide by zero.
+                let may_trap = |it: Node| {
+                    it.kind() == "call_expression"
+                        || matches!(it.operator(), "/" | "%")
+                            && it.field("right").is_some_and(|it| it.kind() != "number_literal")
+                };
+                let is_safe = subject.directive.as_ref() == Some(&self.outline.region.directive)
+                    || name == "size"
+                    || !program.declarations.bodies_of(&name).flat_map(Syntax::descendants).any(may_trap);
+                (arguments.iter().all(is_number)
+                    && is_safe
+                    && reads_variables
+                    && !self.outline.headers[subject.id].has_effects)
                     .then_some(())?;
                 self.guard(subject, callee, false, guards)?;
                 arguments.into_iter().try_for_each(|argument| self.guard(subject, argument, true, guards))?;

@@ -181,6 +181,10 @@ impl<'t> Declarations<'t> {
         self.variables.contains_key(word) || !is_called && !self.types.contains(word) && self.called(word).is_empty()
     }
 
+    pub fn is_type(&self, word: &str) -> bool {
+        self.types.contains(word)
+    }
+
     pub fn variable_names(&self) -> impl Iterator<Item = &'t str> {
         self.variables.keys().copied()
     }

@@ -91,13 +91,19 @@ pub(super) fn parse(text: &Text, lifted: &[Lifted], language: Language) -> Tree 
 
 /// Where the `<` stands in each `low < x && y > (z)` that the grammar has taken for a template's arguments.
 fn false_templates(text: &Text, root: Node) -> Vec<usize> {
-    let is_logical = |it: &Node| matches!(it.operator(), "&&" | "||");
+    let is_logical =
+        |it: &Node| matches!(it.operator(), "&&" | "||" | "&" | "|") || it.kind() == "conditional_expression";
     let mut lists = root.descendants();
+    let code = |node: Node| &text.source[node.byte_range()];
+    let enumerators =
+        Vec::from_iter(lists.iter().filter(|it| it.kind() == "enumerator").filter_map(|it| it.field("name")).map(code));
     lists.retain(|it| it.kind() == "template_argument_list" && it.parts().iter().any(is_logical));
     let Some(declarations) = lists.first().map(|_| Declarations::find(text, root)) else { return Vec::new() };
     let follows_variable = |list: &Node| {
-        let named = list.prev_sibling().map_or(&[][..], |it| declarations.declarators(&text.source[it.byte_range()]));
-        !named.is_empty()
+        let name = list.prev_sibling().map_or("", code);
+        let named = declarations.declarators(name);
+        (!named.is_empty() || enumerators.contains(&name))
+            && declarations.called(name).is_empty()
             && named.iter().all(|it| it.declaration.parent().is_none_or(|it| it.kind() != "template_declaration"))
     };
     lists.into_iter().filter(follows_variable).map(|it| it.start_byte()).collect()

@@ -180,14 +180,21 @@ impl<'a> Reader<'a> {
         let name = if name == "operator" { "operator()".into() } else { name };
         let is_imported = || {
             let body = program.declarations.function_at(call.start_byte()).and_then(|it| it.body);
-            let imports = body.into_iter().flat_map(Syntax::descendants).filter(|it| it.kind() == "using_declaration");
+            let imports = body.into_iter().flat_map(Syntax::descendants).filter(|it| {
+                it.kind() == "using_declaration"
+                    && it.start_byte() < call.start_byte()
+                    && it.parent().is_some_and(|block| block.end_byte() > call.start_byte())
+            });
             imports.flat_map(Syntax::parts).any(|it| program.code(syntax::last_name(it)) == name)
         };
+        let is_alias = |scope: &str| program.declarations.is_type(scope) && types.named(scope).next().is_none();
         let is_method = |&this: &VariableId| {
             let is_own = |&class: &_| {
                 let scope = callee.field("scope").map(|scope| program.code(syntax::last_name(scope)));
                 types.methods(class).contains(&name.as_str())
-                    && scope.is_none_or(|scope| types.derives_from(class, &scope))
+                    && scope.is_none_or(|scope| {
+                        types.derives_from(class, &scope) || is_alias(&scope) && self.enters_method(class, &name)
+                    })
             };
             // A constructor's name makes a temporary.
             self.outline.origins[this]
@@ -214,6 +221,17 @@ impl<'a> Reader<'a> {
             let word = if callee.kind() == "template_function" { "template " } else { "" };
             self.mark(callee.byte_range(), Mark::Method(this, format!("{word}{}", program.code(callee))));
         }
+    }
+
+    /// Whether the device code calls a method of this name that the class has or inherits.
+    fn enters_method(&self, class: crate::facts::TypeId, method: &str) -> bool {
+        let mut effects = self.answers.instances.iter().flat_map(|it| it.trace.effects.values()).flatten();
+        effects.any(|effect| {
+            let crate::facts::Event::Enter { name, .. } = effect.event else { return false };
+            let scope =
+                name.strip_suffix(method).and_then(|it| it.strip_suffix("::")?.split('<').next()?.rsplit("::").next());
+            scope.is_some_and(|scope| self.facts.types.derives_from(class, scope))
+        })
     }
 
     /// The members that have become variables of their own.

@@ -116,7 +116,9 @@ fn run_passes(input: &Input, text: &Text, key: i64) -> Result<Translation, Diagn
         facts = crate::facts::Facts::read(&compiled).ok_or_else(unread)?;
         let is_bound = |symbol: &str| routines.bound.contains_key(&accesses::source_name(symbol));
         let mut symbols = symbols::Symbols::learn(&probes, &facts, &is_bound);
-        symbols.note_array_parameters(text, &program.declarations);
+        for (at, code) in symbols.note_array_parameters(text, &program.declarations) {
+            out.replace(at..at, code);
+        }
         (program.facts, program.symbols) = (Some(&facts), symbols);
         let with_tables = tables::make_static(&program, &routines).map(|source| (source, Vec::new()));
         if let Some((source, notes)) = with_tables.or_else(|| helper_globals::declare(&program, &routines, &reachable))

@@ -214,8 +214,10 @@ impl<'a> Reader<'a> {
                         | ClauseKind::CopyIn
                         | ClauseKind::CopyOut
                 ) && super::operands::whole_length("", &symbol.ty).is_none()
-                    && self.outline.region.directive.data().all(|(.., own)| own.root() != symbol.name)
-                    && program.is_moved_on_device(&symbol.name, self.extent.start)
+                    && self.outline.region.directive.data().all(|(action, _, own)| {
+                        own.root() != symbol.name || action == accscope_abi::Action::Present && own.is_whole()
+                    })
+                    && program.is_moved_on_device(&symbol.name, self.extent.start, self.routines)
             };
             named == id
                 && is_whole
@@ -431,7 +433,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn uncounted_loop(&mut self, node: Node, directive: &Directive) {
+    fn uncounted_loop(&mut self, node: Node<'a>, directive: &Directive) {
         let (name, own) = (directive.kind.name(), &self.outline.region.directive);
         if !syntax::is_loop(node) {
             let message = format!("`{name}` must be followed by a loop");
@@ -440,7 +442,18 @@ impl<'a> Reader<'a> {
         let is_promised = !directive.has(ClauseKind::Seq)
             && !directive.has(ClauseKind::Auto)
             && own.kind.compute() == Some(Kind::Parallel);
-        let is_outermost = self.breakable.iter().all(|(_, counted)| !counted);
+        let program = self.program;
+        let is_shared_out = |node: Node<'a>| {
+            program.attached(node).any(|it| it.directive.kind.is_loop() && !it.directive.has(ClauseKind::Seq))
+        };
+        let is_outermost = self.breakable.iter().all(|&(around, counted)| !counted || !is_shared_out(around));
+        let is_routines =
+            own.kind == Kind::Routine && own.has(ClauseKind::Gang) && is_outermost && takes_gangs(directive);
+        let inside =
+            node.field("body").map_or(&[][..], |body| program.directives_in(node.start_byte()..body.end_byte()));
+        let passes_gangs = inside.iter().any(|it| takes_gangs(it.directive));
+        let is_tight =
+            matches!(node.field("body").map(syntax::statements).as_deref(), Some(&[only]) if is_shared_out(only));
         let loses_clause = directive.has(ClauseKind::Private)
             || is_promised && is_outermost && directive != own && directive.has(ClauseKind::Reduction);
         let complain = |fault, outcome: &str| {
@@ -452,12 +465,16 @@ impl<'a> Reader<'a> {
             directive.diagnostic(fault, 0..0, message).with_help(help)
         };
         let is_for = node.kind() == "for_statement";
-        if loses_clause || is_promised && !is_for {
+        if loses_clause || is_promised && !is_for || is_routines && passes_gangs && !is_tight {
             return self.diagnostics.push(complain(if is_for { Fault::Unsupported } else { Fault::Wrong }, ""));
         }
         if is_promised {
             self.diagnostics.push(complain(Fault::Warning, ", so they run in order"));
             self.outline.needs_one_gang |= is_outermost;
+        } else if is_routines && !passes_gangs {
+            self.diagnostics.push(complain(Fault::Warning, ", so one gang runs them in order"));
+            let line = program.attached(node).last().map_or(0..0, |placed| placed.line.clone());
+            self.mark(line, Mark::Text("if (__builtin_goacc_parlevel_id(0)) {} else".into()));
         }
         let (line, reason) = (self.program.text.line(node.start_byte()), "its iterations cannot be counted".into());
         self.outline.uncounted.push(LoopReport { line, schedule: "sequential".into(), parallel: false, reason });
@@ -526,7 +543,9 @@ impl<'a> Reader<'a> {
             facts::Kind::Record => !self.facts.types.name(it).starts_with("__normal_iterator"),
             kind => kind == facts::Kind::Enumeration && self.program.cpp,
         };
-        let steps_unseen = ty.layers.is_empty() && ty.instances.iter().any(has_own_operators);
+        let steps_unseen = ty.layers.is_empty()
+            && ty.instances.iter().any(has_own_operators)
+            && !directive.is_some_and(|it| it.has(ClauseKind::Private));
         let is_word = matches!(ty.base, Base::Integer(4)) && ty.layers.is_empty();
         let wraps = header.exact && matches!(ty.base, Base::Integer(..4));
         let has_effects =
@@ -667,6 +686,11 @@ fn mark_atomic(step: &mut Step, directive: &Directive, operator: Option<Operator
         access.atomic_operator = operator;
         reads -= usize::from(access.atomic && is_doubtful);
     });
+}
+
+pub(super) fn takes_gangs(directive: &Directive) -> bool {
+    let is_lower = [ClauseKind::Worker, ClauseKind::Vector, ClauseKind::Seq].iter().any(|kind| directive.has(*kind));
+    directive.kind.is_loop() && (directive.has(ClauseKind::Gang) || !is_lower)
 }
 
 fn makes_copies(clause: ClauseKind) -> bool {

@@ -189,7 +189,10 @@ impl<'a, 'p> Probes<'a, 'p> {
                 }
             }
         }
-        let function = program.declarations.function_at(at).filter(|it| it.class.is_some());
+        let functions = &program.declarations.functions;
+        let earlier = functions[..functions.partition_point(|it| it.node.start_byte() <= at)].iter();
+        let function =
+            earlier.rev().find(|it| it.body.is_some() && it.node.end_byte() > at).filter(|it| it.class.is_some());
         if function.is_some_and(|it| !program.text.source[it.node.start_byte()..at].trim_start().starts_with("static "))
         {
             asked.insert(0, ("this".into(), Mark::Question));

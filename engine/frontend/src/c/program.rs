@@ -226,10 +226,11 @@ impl<'a> Program<'a> {
         captured.or_else(|| self.named(name, there))
     }
 
-    /// Whether a compute construct assigns to the variable itself that this name means at `at`.
-    pub fn is_moved_on_device(&self, name: &str, at: usize) -> bool {
+    /// Whether device code assigns to the variable itself that this name means at `at`.
+    pub fn is_moved_on_device(&self, name: &str, at: usize, routines: &super::routines::Routines) -> bool {
         let declared = |at| self.declarations.in_scope(name, at).map(|it| it.name);
-        let nodes = self.compute_constructs().filter_map(|it| it.statement).flat_map(Syntax::descendants);
+        let bodies = routines.directives.keys().filter_map(|&index| self.declarations.functions[index].body);
+        let nodes = self.compute_constructs().filter_map(|it| it.statement).chain(bodies).flat_map(Syntax::descendants);
         nodes.filter_map(syntax::target_of).any(|it| self.code(it) == name && declared(it.start_byte()) == declared(at))
     }
 

@@ -49,12 +49,22 @@ fn has_several_gangs(program: &Program, routines: &Routines, name: &str) -> bool
         it.directive.has(ClauseKind::NumGangs)
             || program.directives_in(it.extent.clone()).iter().any(|it| it.directive.kind.is_loop())
     };
-    let bodies = routines.directives.keys().filter_map(|&index| program.declarations.functions[index].body);
+    let bodies = routines
+        .directives
+        .keys()
+        .map(|&index| &program.declarations.functions[index])
+        .filter(|it| it.name != name)
+        .filter_map(|it| it.body);
     let mut callers = program.compute_constructs().filter(is_wide).filter_map(|it| it.statement).chain(bodies);
-    callers.any(|body| routines::callees(program, body).iter().any(|it| it == name))
+    callers.any(|body| name.starts_with("operator") || routines::callees(program, body).iter().any(|it| it == name))
 }
 
 pub(super) fn lower_routines(program: &Program, routines: &Routines, rewritten: &[usize], out: &mut Output) {
+    for (name, directive) in routines.gang_lambdas.iter().filter(|it| has_several_gangs(program, routines, &it.0)) {
+        let refusal =
+            directive.diagnostic(crate::Fault::Unsupported, 0..0, format!("`{name}`, a lambda that is a gang routine"));
+        out.diagnostics.push(refusal.with_help("make it a function"));
+    }
     for index in rewritten.iter().copied() {
         let (function, directive) = (&program.declarations.functions[index], &routines.directives[&index]);
         let Some(body) = function.body.filter(|body| program.is_compiled(body.start_byte())) else { continue };

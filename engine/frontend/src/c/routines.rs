@@ -24,6 +24,8 @@ pub(super) struct Routines {
     pub moved: FxHashMap<usize, Moved>,
     /// The names that device code calls in place of others.
     pub bound: FxHashMap<String, String>,
+    /// Lambdas are inlined, so these cannot share out their loops.
+    pub gang_lambdas: Vec<(String, Directive)>,
 }
 
 impl Routines {
@@ -34,12 +36,25 @@ impl Routines {
             let body = program.declarations.functions[**index].body;
             body.is_some_and(|body| program.directives_in(body.byte_range()).is_empty())
         };
-        let is_kept =
-            |index: &&usize| is_markable(&program.declarations.functions[**index]) || self.moved.contains_key(index);
+
         let all = program.declarations.called(name);
         let is_narrowed = !may_share && all.iter().any(|index| is_plain(&index));
         let named = all.iter().filter(|index| !is_narrowed || is_plain(index));
-        named.filter(is_kept).filter_map(|index| Level::of(self.directives.get(index)?)).min()
+        named.filter_map(|&index| self.kept_level(program, index)).min()
+    }
+
+    /// The name and the level of the routine whose body starts with this marker.
+    pub fn starting_with(&self, program: &Program, marker: &str) -> Option<(String, Level)> {
+        let functions = &program.declarations.functions;
+        let is_it =
+            |index: &&usize| super::probes::Point::StretchStart.at(functions[**index].node.start_byte()) == marker;
+        let index = *self.directives.keys().find(is_it)?;
+        Some((functions[index].name.clone(), self.kept_level(program, index)?))
+    }
+
+    fn kept_level(&self, program: &Program, index: usize) -> Option<Level> {
+        let is_kept = is_markable(&program.declarations.functions[index]) || self.moved.contains_key(&index);
+        Level::of(self.directives.get(&index)?).filter(|_| is_kept)
     }
 }
 
@@ -136,9 +151,11 @@ pub(super) fn find_routines(program: &Program, out: &mut Output) -> Routines {
             }
         };
         routines.directives.extend(meant.into_iter().map(|index| (index, directive.clone())));
+        let lambda = next.filter(|_| name.is_empty()).and_then(|next| next.field("declarator")?.field("declarator"));
+        routines
+            .gang_lambdas
+            .extend(lambda.filter(|_| directive.has(ClauseKind::Gang)).map(|it| (program.code(it), directive.clone())));
         if let Some(bound) = directive.argument(ClauseKind::Bind).map(|bound| bound.trim_matches('"')) {
-            let lambda =
-                next.filter(|_| name.is_empty()).and_then(|next| next.field("declarator")?.field("declarator"));
             routines.bound.insert(lambda.map_or(name.into(), |name| program.code(name)), bound.into());
             for index in named(bound) {
                 routines
@@ -195,14 +212,19 @@ pub(super) fn plain_directive(directive: &Directive) -> String {
 }
 
 pub(super) fn mark_routines(program: &Program, routines: &Routines, out: &mut Output) {
-    for (index, function) in program.declarations.functions.iter().enumerate() {
-        let Some(directive) = routines.directives.get(&index) else { continue };
-        if !is_markable(function) {
-            mark_prototype(program, function, directive, out);
-            continue;
-        }
+    let functions = program.declarations.functions.iter().enumerate();
+    let all = functions.filter_map(|(index, function)| Some((function, routines.directives.get(&index)?)));
+    let (markable, others): (Vec<_>, Vec<_>) = all.partition(|(function, _)| is_markable(function));
+    // These come first, so that none parts another function from its directive.
+    for (function, directive) in others {
+        mark_prototype(program, function, directive, out);
+    }
+    for (function, directive) in markable {
         // It reaches the device by inlining instead.
-        if Level::of(directive).is_none() && methods::is_used_before(program, function) {
+        if Level::of(directive).is_none()
+            && methods::is_used_before(program, function)
+            && !calls_itself(program, function)
+        {
             continue;
         }
         let start = start_of(program, whole(function));
@@ -227,7 +249,10 @@ fn mark_prototype(program: &Program, function: &Function, directive: &Directive,
         .fields("declarator")
         .into_iter()
         .find(is_own)
-        .filter(|_| !program.cpp && function.body.is_none())?;
+        .filter(|_| !program.cpp && function.node.kind() == "declaration")?;
+    let mut namesakes =
+        program.declarations.called(&function.name).iter().map(|&it| &program.declarations.functions[it]);
+    (!namesakes.any(|it| it.node.start_byte() < function.node.start_byte() && is_markable(it))).then_some(())?;
     let specifiers = program.text.flat(super::writer::declaration_parts(function.node, declarator)[0].clone());
     let around = program.declarations.function_at(function.node.start_byte());
     let start = start_of(program, around.map_or(function.node, |it| it.node));

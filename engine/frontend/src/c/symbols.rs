@@ -212,7 +212,13 @@ impl<'a> Symbols<'a> {
     }
 
     /// A parameter that is declared as an array is a pointer to the compiler, but its length is what clauses mean.
-    pub fn note_array_parameters(&mut self, text: &Text, declarations: &Declarations) {
+    /// Returns the declarations, with their places, that keep the lengths whose variables change after the call.
+    pub fn note_array_parameters(
+        &mut self,
+        text: &Text,
+        declarations: &Declarations<'a>,
+    ) -> std::collections::BTreeSet<(usize, String)> {
+        let mut saved = std::collections::BTreeSet::new();
         for answers in &self.stretches {
             for (name, &id) in &answers.outer {
                 let declared = declarations
@@ -222,25 +228,34 @@ impl<'a> Symbols<'a> {
                 let brackets = brackets
                     .filter(|it| it.kind() == "array_declarator")
                     .find(|it| it.field("declarator") == declared.map(|it| it.name));
-                // The length is what its variables held at the call.
-                let is_changed = |size: Node| {
-                    let body = declarations.function_at(size.start_byte()).and_then(|it| it.body);
-                    let mut targets = body.into_iter().flat_map(Syntax::descendants).filter_map(target_of);
-                    size.kind() != "number_literal"
-                        && targets.any(|it| {
-                            it.kind() == "identifier"
-                                && has_word(&text.source[size.byte_range()], &text.source[it.byte_range()])
-                        })
+                let Some((size, Some(Layer::Pointer { length, .. }))) =
+                    brackets.and_then(|it| it.field("size")).map(|it| (it, self.all[id].ty.layers.first_mut()))
+                else {
+                    continue;
                 };
-                if let Some(Layer::Pointer { length, .. }) = self.all[id].ty.layers.first_mut() {
-                    *length = brackets
-                        .and_then(|it| it.field("size"))
-                        .filter(|size| !is_changed(*size))
-                        .map(|size| text.flat(size.byte_range()))
-                        .or(length.take());
-                }
+                let code = text.flat(size.byte_range());
+                let changes = |body: &Node<'a>| {
+                    let lent = |it: Node<'a>| {
+                        it.field("argument").filter(|_| it.kind() == "pointer_expression" && it.operator() == "&")
+                    };
+                    let mut targets = body.descendants().into_iter().filter_map(|it| target_of(it).or(lent(it)));
+                    size.kind() != "number_literal"
+                        && targets.any(|it| it.kind() == "identifier" && has_word(&code, &text.source[it.byte_range()]))
+                };
+                *length = match declarations.function_at(size.start_byte()).and_then(|it| it.body).filter(changes) {
+                    Some(body) => {
+                        let name = format!("accscope_length_{}", size.start_byte());
+                        saved.insert((
+                            body.start_byte() + 1,
+                            format!(" const long {name} __attribute__((__unused__)) = {code};"),
+                        ));
+                        Some(name)
+                    }
+                    None => Some(code),
+                };
             }
         }
+        saved
     }
 
     /// The innermost stretch that holds `at`.

@@ -106,7 +106,7 @@ impl Directive {
 
     /// Whether a scalar that only a construct around it names is `firstprivate`, as in OpenMP.
     pub fn copies_scalar(&self, name: &str) -> bool {
-        self.has(ClauseKind::OpenMp) && self.data().all(|(.., it)| it.root() != name)
+        self.has(ClauseKind::OpenMp) && self.data().all(|(.., it)| it.root().rsplit("::").next() != Some(name))
     }
 
     pub fn clause(&self, kind: ClauseKind) -> Option<&Clause> {

@@ -9,8 +9,11 @@ use super::output::Code;
 use super::symbols::{Scope, Shape, Type};
 use super::syntax::*;
 
-/// Declares the view, and clears `acs_fits` if the array has gaps. `None` where gfortran makes no copy, or must make one.
-fn view(scope: Scope, actual: &Expr, frame: &mut Frame) -> Option<String> {
+/// The statement is written once for each way in which so many arguments may fit. Any more fit or fail with the last.
+const MOST_APART: usize = 3;
+
+/// Declares the view, and clears `fits` if the array has gaps. `None` where gfortran makes no copy, or must make one.
+fn view(scope: Scope, actual: &Expr, fits: &str, frame: &mut Frame) -> Option<String> {
     let data = scope.resolve(actual).filter(|it| it.parts[0].1.is_variable() && effects_of(scope, actual).is_pure())?;
     let (last, symbol, rank) = (data.parts.len() - 1, data.last(), scope.rank(actual)?);
     let (whole, subscripts) = (data.up_to(last), data.subscripts(last).unwrap_or_default());
@@ -23,16 +26,16 @@ fn view(scope: Scope, actual: &Expr, frame: &mut Frame) -> Option<String> {
         let along = |at: usize| data.ends(last, at, given.get(at).map(|it| &it.value))[end].to_string();
         format!("acs_loc({whole}({}))", Vec::from_iter((0..symbol.rank()).map(along)).join(","))
     };
-    let mut test = format!("if (.not. acs_is_contiguous({actual})) acs_fits = .false.");
+    let mut test = format!("if (.not. acs_is_contiguous({actual})) {fits} = .false.");
     if symbol.has_any("POINTER ASSOCIATE-VAR") {
         // `is_contiguous` misses the gaps between the components that one of these may stand for.
         let reach = format!("{} - acs_loc({})", element(1, &[]), first_element(&whole, symbol.rank()));
-        test += &format!("\nif ({reach} /= (acs_count({whole},kind=8) - 1)*acs_bits({whole},8)/8) acs_fits = .false.");
+        test += &format!("\nif ({reach} /= (acs_count({whole},kind=8) - 1)*acs_bits({whole},8)/8) {fits} = .false.");
     }
     let address = format!("acs_transfer({}, acs_null)", element(0, subscripts));
     let point = format!(
-        "if (acs_count({actual},kind=8) == 0) acs_fits = .false.\n\
-         if (acs_fits) then\n{test}\ncall acs_point({address}, {name}, acs_shape({actual},8))\nend if"
+        "if (acs_count({actual},kind=8) == 0) {fits} = .false.\n\
+         if ({fits}) then\n{test}\ncall acs_point({address}, {name}, acs_shape({actual},8))\nend if"
     );
     frame.declare(format!("{of}, pointer, contiguous :: {name}{}", deferred(rank)));
     frame.run(format!("nullify({name})\n{}", guarded(&guards(&data, last + 1), &point)));
@@ -42,23 +45,36 @@ fn view(scope: Scope, actual: &Expr, frame: &mut Frame) -> Option<String> {
 impl<'a> Lowering<'a> {
     /// An assignment, a call or output, on the host.
     pub fn call_in_place(&mut self, scope: Scope<'a>, statement: &Statement, code: &mut Code) {
-        let (mut frame, mut viewing) = (Frame::default(), statement.clone());
-        frame.declare("logical :: acs_fits");
+        let (mut frame, mut views) = (Frame::default(), Vec::new());
+        frame.declare(format!("logical :: acs_fits({MOST_APART})"));
         frame.run("acs_fits = .true.");
         for (call, actual) in self.packed.get(&statement.line.origin).into_iter().flatten() {
             let is_renamed = self.unit.renamed.iter().any(|(own, _)| own.root() == actual.root());
             let moves = self.unit.open_masks > 0 || statement.own_indices().iter().any(|index| actual.mentions(index));
-            if let Some(name) = (!is_renamed && !moves).then(|| view(scope, actual, &mut frame)).flatten() {
-                viewing.change(&mut |expr| pass(expr, call, actual, &name));
+            let group = MOST_APART.min(views.len() + 1);
+            if let Some(name) = (!is_renamed && !moves)
+                .then(|| view(scope, actual, &format!("acs_fits({group})"), &mut frame))
+                .flatten()
+            {
+                views.push((group, call, actual, name));
             }
         }
-        if viewing.line.text == statement.line.text {
+        let viewing = |fitting: usize| {
+            let mut viewing = statement.clone();
+            for (_, call, actual, name) in views.iter().filter(|it| fitting >> (it.0 - 1) & 1 == 1) {
+                viewing.change(&mut |expr| pass(expr, call, actual, name));
+            }
+            viewing
+        };
+        if viewing(usize::MAX).line.text == statement.line.text {
             return self.runtime_call(scope, &self.renamed(statement), code);
         }
-        let mut both = Code::at(&code.origin);
-        for (head, statement) in [("if (acs_fits) then", &viewing), ("else", statement)] {
-            both.add(head);
-            self.runtime_call(scope, &self.renamed(statement), &mut both);
+        let (mut both, groups) = (Code::at(&code.origin), MOST_APART.min(views.len()));
+        for fitting in (0..1 << groups).rev() {
+            let tests = (1..=groups).filter(|group| fitting >> (group - 1) & 1 == 1);
+            let tests = String::from_iter(tests.map(|group| format!(" .and. acs_fits({group})")));
+            both.add(format!("{}if (.true.{tests}) then", if fitting + 1 < 1 << groups { "else " } else { "" }));
+            self.runtime_call(scope, &self.renamed(&viewing(fitting)), &mut both);
         }
         both.add("end if");
         frame.declarations.insert(0, "use accscope_lowering".into());

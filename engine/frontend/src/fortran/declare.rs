@@ -53,7 +53,13 @@ impl<'a> Lowering<'a> {
             opening.append(calls);
         }
         // Fortran frees a local allocatable on return, and leaves a pointer's target alone.
-        let is_freed = |name: &&String| scope.is_local(name) && scope.is(name, "ALLOCATABLE");
+
+        let is_freed = |name: &&String| {
+            scope.is_local(name)
+                && scope
+                    .variable(name)
+                    .is_some_and(|it| it.has("ALLOCATABLE") && !(it.is_static() && unit.kind == UnitKind::Procedure))
+        };
         for name in self.unit.mirrored.clone().iter().filter(is_freed).filter(|_| !is_routine) {
             let mut leaving = Code::at(&code.origin);
             self.perform_as(scope, "declare", &format!("exit data finalize delete({name})"), &mut leaving);
@@ -112,6 +118,14 @@ impl<'a> Lowering<'a> {
                     code.add(format!("{COMMON_MARK}(/{block}/)"));
                 }
                 present = members.to_vec();
+            }
+            _ if creates
+                && symbol.is_dynamic()
+                && is_own_static
+                && unit.kind == UnitKind::Procedure
+                && !self.procedures.runs_on_device(unit) =>
+            {
+                self.unit.mirrored.push(name.into())
             }
             _ if is_own_static && can_last => {
                 let scalar_bytes = scope.element_bytes(&symbol.of).filter(|_| symbol.rank() == 0);

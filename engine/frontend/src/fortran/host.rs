@@ -50,7 +50,7 @@ pub struct Lowering<'a> {
     pub unit: UnitState<'a>,
     /// `-Msave`. The lowered text says it instead, so that the lowering's own variables stay each thread's.
     pub saves_locals: bool,
-    /// No unit of the file says `implicit none`.
+    /// Neither the unit at hand nor its hosts say `implicit none`.
     pub types_implicitly: bool,
 }
 
@@ -103,12 +103,12 @@ impl<'a> Lowering<'a> {
             visible,
             unit,
             saves_locals: false,
-            types_implicitly: false,
+            types_implicitly: true,
         }
     }
 
     pub fn unit(&mut self, unit: &'a Unit) -> Unit {
-        let (visible, sites) = (self.visible.len(), self.out.sites.len());
+        let (visible, sites, mirrored) = (self.visible.len(), self.out.sites.len(), self.unit.mirrored.len());
         self.unit.name = if unit.name.is_empty() { "main".into() } else { unit.name.clone() };
         let symbols = self.procedures.symbols;
         let scope = if unit.kind == UnitKind::Module { symbols.module(&unit.name) } else { symbols.scope(unit.scope) };
@@ -118,7 +118,10 @@ impl<'a> Lowering<'a> {
             return unit.clone();
         };
         let (specification, executable) = unit.body.split_at(specification_length(scope, &unit.body));
-        let functions = self.unit.statement_functions.len();
+        let (functions, types_implicitly) = (self.unit.statement_functions.len(), self.types_implicitly);
+        self.types_implicitly &= specification
+            .iter()
+            .all(|it| !it.line.text.to_ascii_lowercase().replace(' ', "").starts_with("implicitnone"));
         statement_functions::define(scope, specification, &mut self.unit.statement_functions);
         let first = unit.head.as_ref().or(unit.body.first().map(|first| &first.line));
         let origin = &first.map(|line| line.origin.clone()).unwrap_or_default();
@@ -128,9 +131,8 @@ impl<'a> Lowering<'a> {
         self.name_routines(scope, unit, is_routine, &mut code);
 
         let mut opening = Code::at(origin);
-        let is_saved =
-            self.saves_locals && scope.find(&unit.name).is_none_or(|it| !it.has_any("RECURSIVE PURE ELEMENTAL"));
-        if unit.kind == UnitKind::Procedure && !is_routine && is_saved {
+
+        if unit.kind == UnitKind::Procedure && !is_routine && self.saves(scope, unit) {
             code.add("save");
         } else if unit.kind == UnitKind::Procedure && !is_routine {
             // A construct may name one that it does not use, and the runtime would take its garbage for bounds.
@@ -160,10 +162,10 @@ impl<'a> Lowering<'a> {
         let mut inner = std::mem::take(&mut self.unit.outlined);
         let host = std::mem::replace(&mut self.unit.host, Some(unit).filter(|it| it.kind != UnitKind::Module));
         inner.extend(unit.inner.iter().map(|inner| self.unit(inner)));
-        self.unit.host = host;
+        (self.unit.host, self.types_implicitly) = (host, types_implicitly);
         self.unit.statement_functions.truncate(functions);
         self.visible.truncate(visible);
-        self.unit.mirrored.retain(|name| !scope.is_local(name));
+        self.unit.mirrored.truncate(mirrored);
         let mut head = unit.head.clone();
         let contains = unit.contains.clone().or((!inner.is_empty()).then(|| Line::code(origin, "contains")));
         if let Some(head) = head.as_mut().filter(|_| is_routine) {
@@ -172,6 +174,10 @@ impl<'a> Lowering<'a> {
             head.text.insert_str(0, if scope.may_be_made_recursive(&unit.name) { "recursive " } else { "" });
         }
         Unit { head, body: code.statements, contains, inner, ..unit.clone() }
+    }
+
+    pub fn saves(&self, scope: Scope, unit: &Unit) -> bool {
+        self.saves_locals && scope.find(&unit.name).is_none_or(|it| !it.has_any("RECURSIVE PURE ELEMENTAL"))
     }
 
     pub fn body(&mut self, scope: Scope<'a>, body: &[Statement], unit: &Unit) -> Vec<Statement> {
@@ -393,7 +399,11 @@ fn settle_names(scope: Scope, unit: &Unit, specification: &[Statement], code: &m
         functions.iter().for_each(|name| code.add(format!("{word} {name}")));
     }
     let mentioned = FxHashSet::from_iter(specification.iter().flat_map(|it| names_in(&it.line.text)));
-    let scalars = names(&|it| it.is_variable() && it.is_scalar() && !it.has_any("DUMMY RESULT"));
+    let scalars = names(&|it| {
+        it.is_variable()
+            && (it.is_scalar() || matches!(it.of, Type::Character(Some(_))) && it.rank() == 0 && !it.is_dynamic())
+            && !it.has_any("DUMMY RESULT")
+    });
     // In `implicit real (a-h)` and `common /c/`, a word may only look like a mention.
     let is_own = |it: &Symbol| it.has("IMPLICIT-TYPE") && !it.has_any("IN-COMMON EQUIVALENCE");
     let is_open =

@@ -77,7 +77,7 @@ impl Outside<'_> {
         dialect: Dialect,
         operands: &mut Operands,
     ) -> Vec<Diagnostic> {
-        let (region, host) = (&self.description.region, Before { outside: self, body });
+        let (region, host) = (&self.description.region, Before { outside: self, body, guesses: false });
         let (directive, usage, mut problems) = (&region.directive, Usage::new(region, &host), Vec::new());
         let is_argument = |it: &Symbol| it.has("DUMMY") && !it.has("POINTER") && !it.has("TARGET");
         operands.site.loops = plan::parallel_loops(region, self.plan, &|id| is_argument(&self.description.symbols[id]));
@@ -114,7 +114,12 @@ impl Outside<'_> {
             let is_unsized = matches!(symbol.shape, Shape::AssumedSize(_));
             let is_inferred = is_unsized && dialect == Dialect::Nvhpc && !is_named;
             let is_open = is_inferred || action == Action::Copy && !is_unsized && self.clause(name).is_none();
+            let guess = || {
+                let host = Before { guesses: true, ..host };
+                self.decide(&Usage::new(region, &host), name, &symbol, &[])
+            };
             let decision = is_open.then(|| self.decide(&usage, name, &symbol, body)).flatten();
+            let decision = decision.or_else(|| is_inferred.then(guess).flatten());
             let is_constant = symbol.has("DUMMY(IN)") && !symbol.has("POINTER") && !symbol.has("TARGET");
             let (action, shown) = match (action, &decision) {
                 (Action::NoCreate, _) => (action, action),
@@ -181,18 +186,19 @@ impl Outside<'_> {
         {
             let reachable = (1..data.parts.len()).take_while(|&at| is_one(&data, at - 1));
             for at in reachable.filter(|&at| data.parts[at].1.is_dynamic()) {
-                let members: String = data.parts[1..=at]
-                    .iter()
-                    .filter(|(_, it)| !it.is_parent())
-                    .map(|(part, _)| format!("%{}", part.name))
-                    .collect();
+                // An access through a pointer keeps the names of parents.
+                let members = [false, true].map(|keeps_parents| {
+                    let parts = data.parts[1..=at].iter().filter(|(_, it)| keeps_parents || !it.is_parent());
+                    String::from_iter(parts.map(|(part, _)| format!("%{}", part.name)))
+                });
                 components.insert(data.up_to(at), (guards(&data, 1), members));
             }
         }
         let is_own = |path: &String| self.visible[self.own..].iter().any(|visible| visible.name == *path);
         for (path, (mut guards, members)) in components.into_iter().filter(|(path, _)| !is_own(path)) {
             let copies = dialect == Dialect::Nvhpc && self.default.as_deref() != Some("present");
-            let copy = self.id(name).map_or(Action::Copy, |id| usage.direction(id, &members));
+            let is_only_read = |id| members.iter().all(|it| usage.direction(id, it) == Action::CopyIn);
+            let copy = if self.id(name).is_some_and(is_only_read) { Action::CopyIn } else { Action::Copy };
             if let Ok(operand) = operands.add(&Expr::generated(&path), if copies { copy } else { Action::NoCreate }) {
                 operand.implicit = true;
                 guards.push(format!("acs_is_present(acs_loc({name}), 1_8) == 0"));
@@ -202,6 +208,7 @@ impl Outside<'_> {
         }
     }
 
+    /// Only the assignments in `body` count as overwriting.
     fn decide(&self, usage: &Usage, name: &str, symbol: &Symbol, body: &[Statement]) -> Option<Decision> {
         let id = self.id(name).filter(|id| !symbol.is_scalar() && !self.plan.copied.contains(id))?;
         // A call may leave any part of an argument as it was.
@@ -227,6 +234,8 @@ impl Outside<'_> {
 struct Before<'a> {
     outside: &'a Outside<'a>,
     body: &'a [Statement],
+    /// An extent from a value that the device may have changed is better than none.
+    guesses: bool,
 }
 
 impl Before<'_> {
@@ -254,6 +263,7 @@ impl Host for Before<'_> {
             && symbol.is_scalar()
             && matches!(symbol.of, Type::Integer(_))
             && !(variable.may_differ
+                && !self.guesses
                 && (variable.mapped || self.outside.description.region.directive.kind.compute() == Some(Is::Kernels)))
     }
 

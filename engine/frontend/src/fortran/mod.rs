@@ -109,8 +109,6 @@ pub(crate) fn translate(input: &Input, text: &str, key: i64) -> Result<Translati
     let procedures = procedures::Procedures::new(&file.units, &symbols);
     let mut lowering = host::Lowering::new(input.settings, key, &procedures, &packed, diagnostics);
     lowering.saves_locals = input.flags.iter().any(|flag| flag == crate::SAVE_LOCALS);
-    lowering.types_implicitly =
-        source.lines.iter().all(|it| !it.text.to_ascii_lowercase().replace(' ', "").starts_with("implicitnone"));
     let units: Vec<_> = file.units.iter().map(|unit| lowering.unit(unit)).collect();
     let host::Lowering { out, diagnostics: warnings, .. } = lowering;
     if warnings.has_errors() {

@@ -153,16 +153,40 @@ impl Lowering<'_> {
         }
     }
 
+    /// Under `-stdpar`, the scalars that one iteration of a `do concurrent` may set for the code after it.
+    fn concurrent_results(&self, region: &Region, description: &Description) -> Vec<String> {
+        if region.body.first().is_none_or(|it| it.line.origin.location() != region.directive.location) {
+            return Vec::new();
+        }
+        let (reaches, liveness) = (crate::plan::resolve(&description.region.body), &self.unit.liveness);
+        let is_result = |&id: &usize| {
+            let (symbol, own) =
+                (&description.symbols[id], || reaches.iter().filter(move |it| it.access.variable == id));
+            let mut writes = own().filter(|it| it.access.writes()).peekable();
+            // One that the loop reads too is more often a temporary, and as a result it would make the loop sequential.
+            let is_needed = own().all(|it| it.access.writes()) && liveness.may_read(region, symbol)
+                || liveness.is_read_by_host(region, symbol)
+                || symbol.has_any("DUMMY RESULT") && !symbol.has("VALUE");
+            symbol.is_scalar() && writes.peek().is_some() && writes.all(|it| it.conditional) && is_needed
+        };
+        (0..description.symbols.len())
+            .filter(is_result)
+            .map(|id| description.region.variables[id].name.clone())
+            .collect()
+    }
+
     fn describe_construct(&self, scope: Scope, region: &Region, body: &[Statement]) -> Description {
         let directive = &region.directive;
         let mut description = describe(scope, self.procedures, directive, body, &self.unit.indices);
+        let results = self.concurrent_results(region, &description);
         let variables = description.region.variables.iter_mut().zip(&description.symbols);
         for (variable, symbol) in variables.filter(|(it, _)| !it.local) {
             let is_own = |kind| directive.variables(kind).any(|it| it.root() == variable.name);
             let is_copied = symbol.is_scalar() && directive.copies_scalar(&variable.name);
             let is_named =
                 self.visible.iter().any(|it| it.name == variable.name) && !is_copied || self.is_declared(symbol);
-            variable.mapped = (is_named || symbol.is_dynamic()) && !is_own(ClauseKind::FirstPrivate);
+            variable.mapped = (is_named || symbol.is_dynamic() || results.contains(&variable.name))
+                && !is_own(ClauseKind::FirstPrivate);
             variable.may_differ = self.procedures.stored.contains(&variable.name);
             variable.global = symbol.module.is_some() || symbol.has("IN-COMMON");
             variable.is_read_by_host = directive.kind.compute() != Some(Is::Kernels)

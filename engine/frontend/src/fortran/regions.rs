@@ -26,9 +26,7 @@ pub fn offload_concurrent(units: &mut [Unit]) {
             match &mut statement.kind {
                 Kind::Region(region) if region.directive.kind.compute().is_some() => {}
                 Kind::Loop(repeated) if matches!(repeated.control, Control::Concurrent(..)) => {
-                    let clauses: String = results(repeated).iter().map(|name| format!(" copy({name})")).collect();
-                    let Some(directive) = implied_directive(&statement.line.origin, &format!("parallel loop{clauses}"))
-                    else {
+                    let Some(directive) = implied_directive(&statement.line.origin, "parallel loop") else {
                         continue;
                     };
                     let end = repeated.end.clone();
@@ -48,24 +46,6 @@ pub fn offload_concurrent(units: &mut [Unit]) {
             offload_concurrent(&mut unit.inner);
         }
     }
-}
-
-/// The variables that some iteration of a `do concurrent` may set, and none uses. They can only be results.
-fn results(repeated: &Loop) -> std::collections::BTreeSet<String> {
-    let (Control::Concurrent(_, locality), body) = (&repeated.control, &repeated.body) else {
-        return Default::default();
-    };
-    let guarded = walk(body).filter(|it| matches!(it.kind, Kind::Construct(_))).flat_map(Statement::bodies);
-    let set = guarded.flat_map(|(arm, _)| arm).filter_map(|it| it.as_assignment()?.0.as_name());
-    let is_result = |name: &&str| {
-        let assignments = walk(body).filter(|it| it.as_assignment().is_some_and(|it| it.0.as_name() == Some(name)));
-        let mut other_lines =
-            walk(body).filter(|it| it.is_specification()).map(|it| it.line.text.as_str()).chain([locality.as_str()]);
-        assignments.count() == all_expressions(body).filter(|it| it.root() == Some(name)).count()
-            && !other_lines.any(|text| names_in(text).contains(&Expr::name(name)))
-    };
-    let has_aliases = walk(body).any(|it| matches!(&it.kind, Kind::Construct(it) if it.nest == Nest::Associate));
-    set.filter(|_| !has_aliases).filter(is_result).map(String::from).collect()
 }
 
 /// A directive that the front end adds itself.

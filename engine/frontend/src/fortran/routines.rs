@@ -5,7 +5,7 @@ use super::host::Lowering;
 use super::output::Code;
 use super::procedures::bound_name;
 use super::regions::implied_directive;
-use super::symbols::Scope;
+use super::symbols::{Scope, Symbol};
 use super::syntax::*;
 use crate::directive::Kind as Is;
 use crate::ir::Level;
@@ -73,8 +73,9 @@ impl<'a> Lowering<'a> {
         };
         let named = external.filter_map(|it| {
             // gfortran must have met the name.
-            let declaration = (it.has("SUBROUTINE") && !is_declared(&it.name) && it.name != unit.name)
-                .then(|| format!("external {}\n", it.name));
+            let declaration =
+                (it.has_any("SUBROUTINE IMPLICIT-TYPE") && !is_declared(&it.name) && it.name != unit.name)
+                    .then(|| format!("external {}\n", it.name));
             let level = self.procedures.level(&it)?.clause().name();
             Some(format!("{}!$acc routine({}) {level}", declaration.unwrap_or_default(), it.name))
         });
@@ -91,6 +92,18 @@ impl<'a> Lowering<'a> {
                 scope.result_of(&unit.name).map_or(format!("call {call}"), |result| format!("{result} = {call}"));
             code.add(format!("if (acs_is_on(4_4)) then\n{call}\nreturn\nend if"));
         }
+        let is_local = |it: &Symbol| it.is_variable() && !it.is_static() && !it.has_any("DUMMY RESULT");
+        if self.saves(scope, unit) && !scope.own_names(is_local).is_empty() {
+            let message = format!(
+                "`-Msave` does not apply to `{}`, whose variables each device thread needs for itself",
+                unit.name
+            );
+            self.diagnostics.push(
+                origin
+                    .fault(crate::Fault::Warning, message)
+                    .with_help("give `save` to those that must keep their values"),
+            );
+        }
         if scope.uses_ieee() {
             code.add("call acs_uses_ieee()");
         }
@@ -99,11 +112,23 @@ impl<'a> Lowering<'a> {
         let mut description = super::describe::describe(scope, self.procedures, &directive, &body, &[]);
         let host = self.unit.host.filter(|it| super::lifting::must_pass_variables(it, self.procedures));
         let host = host.filter(|it| self.procedures.runs_on_device(it) || !self.settings.memory.is_shared());
+        // A routine makes no copy of an array argument, nor of one that it only reads.
+        let stays_in_place = |name: &String, symbol: &Symbol| {
+            host.is_some_and(|host| {
+                let is_changed = || super::uses::changed(scope.enter(Some(host.scope)), &host.body).contains(name);
+                self.procedures.runs_on_device(host) && symbol.has("DUMMY") && (symbol.rank() > 0 || !is_changed())
+            })
+        };
         let frame = host.map(|host| scope.enter(Some(host.scope)).key());
         for (variable, symbol) in description.region.variables.iter_mut().zip(&description.symbols) {
+            variable.global = symbol.is_static();
             variable.mapped = symbol.is_static() || symbol.has("DUMMY") && !symbol.has("VALUE") && !symbol.is_scalar();
             let is_hosts = Some(symbol.home) == frame && !symbol.is_static() && !symbol.has("RESULT");
-            if is_hosts && !variable.local && !variable.name.starts_with("acs_") {
+            if is_hosts
+                && !stays_in_place(&variable.name, symbol)
+                && !variable.local
+                && !variable.name.starts_with("acs_")
+            {
                 let message = format!("`{}` on the device, which uses its host's `{}`", unit.name, variable.name);
                 let help = format!("pass `{}` to `{}` as an argument", variable.name, unit.name);
                 self.diagnostics.push(origin.unsupported(message).with_help(help));

@@ -228,6 +228,10 @@ impl Lowering<'_> {
                     true
                 }
                 Class::Array if !self.forks(scope) => self.fits_stack(&data),
+                // Lanes may write it under another name.
+                Class::Structure if data.is_lent && self.context.region.spelling == Spelling::Fortran => {
+                    !self.forks(scope)
+                }
                 // A routine has little memory, so it moves no more than it must.
                 Class::Array if self.kernel.is_some() || data.is_lent || data.stack_bytes.is_none() => false,
                 _ if self.context.region.variables[id].class != ir::Class::Array => !self.keeps_in_memory(&data, scope),

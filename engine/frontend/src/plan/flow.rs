@@ -84,7 +84,7 @@ impl<'a> Liveness<'a> {
     fn find_labels(&self, steps: &'a [Step], after: &Variables, at_labels: &mut BTreeMap<&'a str, Variables>) {
         self.visit(steps, after, &mut |step, live| match step {
             Step::Label(label) => at_labels.entry(label).or_default().extend(live),
-            Step::Loop(inner) => self.find_labels(&inner.body, &(live | &self.flow(&inner.body).exposed), at_labels),
+            Step::Loop(inner) => self.find_labels(&inner.body, &self.after_iteration(inner, live), at_labels),
             _ => {}
         });
     }
@@ -100,6 +100,13 @@ impl<'a> Liveness<'a> {
         // A jump may pass what overwrites a value.
         let killed = if ir::has_jump(steps) { Variables::new() } else { &flow.written - &self.aliased };
         &flow.exposed | &(after - &killed)
+    }
+
+    /// C reads a loop's header again after each iteration.
+    pub fn after_iteration(&self, subject: &Loop, after_loop: &Variables) -> Variables {
+        let header = subject.bounds.iter().map(|it| it.variable).chain([subject.index]);
+        let header = Variables::from_iter(header.filter(|_| self.region.spelling == Spelling::C));
+        &(after_loop | &self.flow(&subject.body).exposed) | &header
     }
 
     /// The outer loops of `steps`, each with what may be read after it.

@@ -50,7 +50,7 @@ impl Judge<'_> {
     fn loops(&mut self, steps: &[Step], live: &Variables, open: &[Reduction]) {
         for (subject, live) in self.liveness.after_loops(steps, live) {
             let verdict = self.verdict(subject, &live, open);
-            let mut inside = &live | &self.liveness.flow(&subject.body).exposed;
+            let mut inside = self.liveness.after_iteration(subject, &live);
             if verdict.parallel {
                 inside = &inside - &(&verdict.privates - &verdict.last_values);
             }
@@ -152,7 +152,9 @@ impl Judge<'_> {
             } else if !live.contains(&id) {
                 verdict.privates.insert(id);
             } else if promise.is_some()
-                && (variable.mapped && !subject.concurrent || uses.iter().all(|(mode, _)| *mode != Mode::Read))
+                && (variable.mapped && !subject.concurrent
+                    || uses.iter().all(|(mode, _)| *mode != Mode::Read)
+                        && !(subject.concurrent && flow.written.contains(&id) && !skips))
             {
                 verdict.shared.insert(id);
             } else if flow.written.contains(&id) && !skips {
@@ -172,7 +174,12 @@ impl Judge<'_> {
         // In `parallel`, every gang would run all of a loop that has lost the gangs.
         let keeps_gangs =
             !subject.has(ClauseKind::Gang) && (subject.has(ClauseKind::Vector) || subject.has(ClauseKind::Worker));
-        let loses_value = loses_value.filter(|_| keeps_gangs || region.directive.kind.compute() == Some(Kind::Kernels));
+        let is_alone = subject.concurrent
+            && region.directive.kind.is_loop()
+            && !region.directive.has(ClauseKind::NumGangs)
+            && ir::loops(&region.body).iter().skip(1).all(|it| it.directive.is_none());
+        let loses_value =
+            loses_value.filter(|_| keeps_gangs || is_alone || region.directive.kind.compute() == Some(Kind::Kernels));
         // OpenMP's `simd` leaves the index's last value.
         let keeps_index =
             subject.directive.as_ref().is_some_and(|it| it.kind == Kind::Loop && it.has(ClauseKind::OpenMp));

@@ -83,10 +83,9 @@ impl Planner<'_> {
         let mut later =
             ir::accesses(&self.region.body).into_iter().filter(|it| it.variable == id && it.line > subject.end_line);
         directive.kind == Kind::Parallel
-            && directive.argument(ClauseKind::NumGangs) != Some("1")
             && !(variable.mapped || variable.global || variable.is_read_by_host || subject.is_array_syntax)
             && variable.storage == ir::Storage::Own
-            && later.next().is_some_and(|it| it.mode == ir::Mode::Read)
+            && later.find(|it| !matches!(it.mode, ir::Mode::Update(_))).is_some_and(|it| it.mode == ir::Mode::Read)
     }
 
     fn share_in_loops(&mut self, steps: &[Step], scope: &Scope, kernel: &mut Kernel) {

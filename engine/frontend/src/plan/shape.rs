@@ -135,7 +135,9 @@ impl Planner<'_> {
             .filter(|_| !construct.has(ClauseKind::VectorLength))
             .map(|lanes| lanes.min(MOST_THREADS.into()) as u32);
         // Every gang would repeat the statements around a call.
-        let is_lone_call = matches!(steps, [Step::Block(inner)] if inner.iter().any(ir::calls_gangs));
+        let updates = |id: &usize| !self.region.variables[*id].local && self.liveness.flow(steps).exposed.contains(id);
+        let is_lone_call = matches!(steps, [Step::Block(inner)] if inner.iter().any(ir::calls_gangs))
+            && !ir::assigned(steps).iter().any(updates);
         kernel.gangs = match stated(ClauseKind::NumGangs, ClauseKind::Gang) {
             _ if is_split && !used.contains(&Level::Gang) && !is_lone_call => vec!["1".into()],
             Some((_, ClauseKind::Gang)) if !grid.is_empty() && uses(Level::Gang) => {

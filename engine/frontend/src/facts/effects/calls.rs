@@ -70,8 +70,11 @@ impl<'a> Walk<'a, '_> {
             self.note(Event::Overload(spelling), true);
         }
         if let Some(function) = followed.filter(|_| self.depth() == 0) {
-            let is_marked = function.body.statements.iter().any(|it| matches!(it.operation, Operation::Marker(..)));
-            self.note(Event::Enter { name: function.name, is_marked }, true);
+            let marker = function.body.statements.iter().find_map(|it| match it.operation {
+                Operation::Marker(word, _) => Some(word),
+                _ => None,
+            });
+            self.note(Event::Enter { name: function.name, marker }, true);
         }
         let (value, parts) = match followed {
             Some(function) => self.follow(function, arguments, result),

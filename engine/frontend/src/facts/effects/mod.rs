@@ -68,10 +68,10 @@ pub enum Event<'a> {
     Escape(Place<'a>),
     /// A call whose effects are not all shown, or that must keep its order.
     Call(&'a str),
-    /// The marked code calls a function of this name, which has markers of its own or has none.
+    /// The marked code calls a function of this name, with the first of its own markers.
     Enter {
         name: &'a str,
-        is_marked: bool,
+        marker: Option<&'a str>,
     },
     /// Pointers to the two are compared or subtracted.
     Compare([Place<'a>; 2]),

@@ -75,7 +75,7 @@ fn quickly(scope: Scope, subject: &Expr, statements: &[(Expr, Expr)], origin: &O
     let (of, mut frame) = (scope.type_of(subject), Frame::default());
     let (kind, parts) = match of {
         // The instruction would round a wider operand before it adds it.
-        _ if word == "add" && scope.type_of(&statements[at].1) != of => return None,
+        Type::Real(4) if word == "add" && scope.type_of(&statements[at].1) != of => return None,
         Type::Real(kind @ (4 | 8)) => (kind, vec!["acs_operand"]),
         Type::Complex(kind @ (4 | 8)) if statements.len() == 1 => {
             (kind, vec!["acs_real(acs_operand)", "acs_aimag(acs_operand)"])
@@ -108,6 +108,13 @@ impl<'a> Device<'a, '_> {
             && let Some(code) = quickly(scope, &subject, &statements, &region.body[0].line.origin)
         {
             return code;
+        }
+        // GCC would take a lock, which does not keep the lanes of a warp apart.
+        if matches!(kind, ClauseKind::Update | ClauseKind::Capture)
+            && matches!(scope.type_of(&subject), Type::Complex(_))
+        {
+            let refusal = origin.unsupported("an atomic operation on a complex number other than adding to it");
+            self.diagnostics.push(refusal.with_help("use a reduction"));
         }
         let (mut frame, mut code, mut after) = (Frame::default(), Code::at(origin), Vec::new());
         code.add(format!("!$acc atomic {}", kind.name()));

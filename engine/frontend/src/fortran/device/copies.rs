@@ -35,6 +35,17 @@ fn managing<'s>(name: &str, body: &'s [Statement]) -> Option<&'s Statement> {
     })
 }
 
+/// Whether an associate name or a Cray pointer may stand for a part of it.
+fn has_other_name(name: &str, body: &[Statement]) -> bool {
+    walk(body).any(|statement| match &statement.kind {
+        Kind::Construct(Construct { nest: Nest::Associate, arms, .. }) => {
+            arms[0].arguments.iter().any(|it| it.value.root() == Some(name))
+        }
+        Kind::Assignment { value, .. } => value.mentions("loc") && value.mentions(name),
+        _ => false,
+    })
+}
+
 /// Whether the call passes the variable to an allocatable or pointer argument.
 fn passes_descriptor(scope: Scope, name: &str, call: &Expr) -> bool {
     let mut passed = scope.bindings(call).into_iter().filter(|(actual, ..)| actual.as_name() == Some(name));
@@ -178,7 +189,8 @@ impl<'a, 'b> Unit<'a, 'b> {
         } else {
             symbol.has_any("RESULT VALUE") && !symbol.is_scalar() && self.scope.constant_bytes(symbol).is_some()
         };
-        if cannot_move && !symbol.is_dynamic() {
+        let is_joined = symbol.has("EQUIVALENCE") && !symbol.is_static() && !symbol.is_scalar();
+        if (cannot_move || is_joined) && !symbol.is_dynamic() {
             return Some(Data { variable: Some(id), path: name.clone(), class: Class::Managed, ..Data::default() });
         }
         let is_elsewhere = symbol.has_any("DUMMY RESULT CRAY-POINTEE EQUIVALENCE");
@@ -195,7 +207,7 @@ impl<'a, 'b> Unit<'a, 'b> {
             bounds: bounds.into_iter().map(counted).collect(),
             element_bytes: (scope.element_bytes(&symbol.of)? as i64).into(),
             stack_bytes: Some(bytes),
-            is_lent: symbol.has("TARGET"),
+            is_lent: symbol.has("TARGET") || has_other_name(name, self.body),
             has_value: matches!(symbol.of, Type::Derived(_)),
             ..Data::default()
         })
@@ -231,6 +243,17 @@ impl<'a, 'b> Unit<'a, 'b> {
         };
         if is_needless {
             return Ok(None);
+        }
+        let storage = |expr: &Expr| scope.storage_at(expr, true);
+        let is_joined = |other: &&Expr| {
+            other.root().is_some_and(|name| name != root && scope.is(name, "EQUIVALENCE"))
+                && storage(other).zip(storage(expr)).is_some_and(|(other, own)| other.has_common_base(&own))
+        };
+        if purpose == Purpose::Private
+            && symbol.has("EQUIVALENCE")
+            && let Some(other) = all_expressions(body).find(is_joined)
+        {
+            return Err(format!("a private copy of `{root}`, which shares its storage with `{other}`"));
         }
         let reallocates = |it: &Statement| {
             matches!(it.kind, Kind::Allocate(..) | Kind::Deallocate(..) | Kind::Changes(..))

@@ -420,7 +420,18 @@ impl Statement {
 
 /// Puts each new expression in the place of its old one. They come in the order written.
 fn respelled<'e>(text: &str, changes: impl Iterator<Item = (&'e Expr, &'e Expr)>) -> String {
-    let (tokens, mut result, mut next, mut done) = (tokenize(text), String::new(), 0, 0);
+    let (mut tokens, mut result, mut next, mut done) = (tokenize(text), String::new(), 0, 0);
+    // An expression spells `(/ /)` with brackets.
+    tokens.dedup_by(|(second, _), (first, _)| {
+        let (Token::Symbol(first), Token::Symbol(second)) = (first, second) else { return false };
+        let bracket = match (first.as_str(), second.as_str()) {
+            ("(", "/") => "[",
+            ("/", ")") => "]",
+            _ => return false,
+        };
+        *first = bracket.into();
+        true
+    });
     let is = |at: usize, sign: &str| matches!(tokens.get(at), Some((Token::Symbol(own), _)) if own == sign);
     for (old, new) in changes {
         let wanted = tokenize(&old.to_string());
