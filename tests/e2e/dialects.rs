@@ -97,7 +97,7 @@ fn the_host_reads_device_elements_in_subscripts_and_bounds() {
 
 #[test]
 fn scalars_follow_openmps_rules_in_a_target_region() {
-    for source in ["dialects/target_scalars.c", "dialects/target_scalars.f90"] {
+    for source in ["dialects/target_scalars.c", "dialects/target_scalars.cpp", "dialects/target_scalars.f90"] {
         crate::harness::matches_serial(source, &["-mp=gpu"]);
     }
 }

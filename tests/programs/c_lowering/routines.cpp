@@ -120,6 +120,23 @@ static void a_functor_that_is_a_vector_routine() {
   show(__func__, a);
 }
 
+struct Block {
+  int cells[N];
+
+#pragma acc routine vector
+  void operator+=(int slope) {
+#pragma acc loop vector
+    for (int j = 0; j < N; j++) cells[j] += slope * j;
+  }
+};
+
+static void an_operator_that_is_a_vector_routine() {
+  Block blocks[ROWS] = {};
+#pragma acc parallel loop
+  for (int i = 0; i < ROWS; i++) blocks[i] += i;
+  show(__func__, blocks[5].cells);
+}
+
 struct Checked {
   int cells[N], count = N;
 
@@ -164,6 +181,31 @@ void Mesh::a_method_defined_after_its_use() {
 #pragma acc routine seq
 int Mesh::position(int i) const { return 2 * i; }
 
+struct Leaf {
+  int size(int) const { return 1; }
+};
+
+struct Tree {
+  int fan;
+
+#pragma acc routine seq
+  int size(int n) const;
+};
+
+// This looks like a use of the routine before its definition.
+int size_of(Leaf leaf) { return leaf.size(0); }
+
+#pragma acc routine seq
+int Tree::size(int n) const { return n < 2 ? 1 : size(n / fan) + size(n - n / fan - 1); }
+
+static void a_recursive_method_named_as_another() {
+  int a[N];
+  Tree tree{2};
+#pragma acc parallel loop copyin(tree)
+  for (int i = 0; i < N; i++) a[i] = tree.size(i % 32);
+  show(__func__, a);
+}
+
 int main() {
   a_method_named_as_a_gang_routine();
   a_library_function_named_as_a_gang_routine();
@@ -171,8 +213,10 @@ int main() {
   a_parameter_defined_as_const();
   a_definition_with_a_qualified_name();
   a_functor_that_is_a_vector_routine();
+  an_operator_that_is_a_vector_routine();
   an_assert_in_an_accessor();
   an_assert_in_a_constexpr_function();
   Mesh mesh;
   mesh.a_method_defined_after_its_use();
+  a_recursive_method_named_as_another();
 }

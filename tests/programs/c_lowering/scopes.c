@@ -81,6 +81,45 @@ static void a_prototype_in_a_block(void) {
   show(__func__, a);
 }
 
+int trace(const int *diagonal) { return diagonal[0] + diagonal[1] + diagonal[2]; }
+
+static void a_prototype_with_a_local_length(void) {
+  enum { AXES = 3 };
+  int trace(const int diagonal[AXES]);
+  int a[N];
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) {
+    int diagonal[AXES] = {i, 1, 2};
+    a[i] = trace(diagonal);
+  }
+  show(__func__, a);
+}
+
+int cube(int x) { return x * x * x; }
+
+#pragma acc routine seq
+int sum_of_cubes(int x, int y) {
+  int cube(int);
+  return cube(x) + cube(y);
+}
+
+static void a_prototype_in_a_routine(void) {
+  int a[N];
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) a[i] = sum_of_cubes(i, 2);
+  show(__func__, a);
+}
+
+static int at_the_end(int profile(int)) { return profile(N); }
+static int profile(int x) { return 3 * x; }
+
+static void a_function_parameter_named_as_a_helper(void) {
+  int a[N], last = at_the_end(profile);
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) a[i] = last - profile(i);
+  show(__func__, a);
+}
+
 int twice(int), successor(int);
 #pragma acc routine(twice) seq
 #pragma acc routine(successor) seq
@@ -125,6 +164,9 @@ int main(void) {
   collapsed_loops_whose_ends_share_a_name();
   constant_pointers_in_a_local_table(u, v);
   a_prototype_in_a_block();
+  a_prototype_with_a_local_length();
+  a_prototype_in_a_routine();
+  a_function_parameter_named_as_a_helper();
   two_prototypes_in_one_declaration();
   a_large_and_a_small_table_of_one_name();
 }

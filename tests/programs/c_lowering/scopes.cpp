@@ -141,6 +141,23 @@ static void comparisons_that_look_like_template_arguments() {
   show(__func__, a);
 }
 
+struct Margin {
+  enum { LEFT = 10 };
+};
+
+static void comparisons_after_an_enumerator_or_around_other_operators(int cut) {
+  int a[N];
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) a[i] = Margin::LEFT < i && i > (cut + 1) ? 1 : 0;
+  show(__func__, a);
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) a[i] = config::first < i ? 1 : i > (cut / 4) ? 2 : 3;
+  show(__func__, a);
+#pragma acc parallel loop
+  for (int i = 0; i < N; i++) a[i] = (config::first < i & i > (cut - 1));
+  show(__func__, a);
+}
+
 // Only the host can run this one.
 static FILE *journal;
 static int swaps;
@@ -216,6 +233,7 @@ int main() {
   a_reference_in_a_time_loop();
   using_declarations_in_kernels();
   comparisons_that_look_like_template_arguments();
+  comparisons_after_an_enumerator_or_around_other_operators(8);
   a_host_function_named_as_a_library_one();
 
   Field field = {};

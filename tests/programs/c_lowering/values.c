@@ -106,6 +106,42 @@ static void pointers_that_the_device_exchanges(void) {
   show(__func__, odd);
 }
 
+double *front, *back;
+#pragma acc declare create(front, back)
+
+#pragma acc routine seq
+void flip(void) {
+  double *old = front;
+  front = back;
+  back = old;
+}
+
+static void a_present_pointer_that_a_routine_exchanges(void) {
+  static double zeros[N], ramp[N];
+  double a[N];
+  for (int i = 0; i < N; i++) ramp[i] = i;
+  front = zeros;
+  back = ramp;
+#pragma acc enter data copyin(front[0:N], back[0:N])
+#pragma acc serial
+  flip();
+#pragma acc parallel loop present(front) copyout(a)
+  for (int i = 0; i < N; i++) a[i] = front[i];
+  show(__func__, a);
+}
+
+static void a_firstprivate_pointer_under_default_none(void) {
+  double a[N], *cells;
+#pragma acc data copyout(a)
+  {
+#pragma acc host_data use_device(a)
+    cells = a;
+#pragma acc parallel loop default(none) firstprivate(cells)
+    for (int i = 0; i < N; i++) cells[i] = i;
+  }
+  show(__func__, a);
+}
+
 static void a_pointer_that_stays_on_the_device(void) {
   double a[N], *best = 0, found[1];
   for (int i = 0; i < N; i++) a[i] = i * 7 % N;
@@ -146,6 +182,32 @@ static void an_atomic_with_two_additions(void) {
   printf("%s %d %d\n", __func__, sums[0], sums[1]);
 }
 
+static void an_atomic_with_two_factors(void) {
+  double product = 1, weight = 0.5;
+#pragma acc parallel loop copy(product)
+  for (int i = 0; i < 16; i++) {
+#pragma acc atomic update
+    product = product * weight * 4;
+  }
+  printf("%s %g\n", __func__, product);
+}
+
+static void captures_with_two_terms(void) {
+  int top = 0, header = 1;
+  double level = 0, sum = 0;
+#pragma acc parallel loop copy(top, level) reduction(+:sum)
+  for (int i = 0; i < N; i++) {
+    int start;
+    double reached;
+#pragma acc atomic capture
+    { start = top; top = top + 3 + header; }
+#pragma acc atomic capture
+    { level = level + 3 - 1; reached = level; }
+    sum += start + reached;
+  }
+  printf("%s %d %g %g\n", __func__, top, level, sum);
+}
+
 static void a_partial_count_in_each_gang(void) {
   int count = 0, total = 0;
 #pragma acc parallel num_gangs(4) copy(total)
@@ -168,8 +230,12 @@ int main(void) {
   a_size_that_divides_by_the_trip_count(a, N, 0);
   the_address_of_an_array_in_host_data();
   pointers_that_the_device_exchanges();
+  a_present_pointer_that_a_routine_exchanges();
+  a_firstprivate_pointer_under_default_none();
   a_pointer_that_stays_on_the_device();
   atomics_that_do_not_commute();
   an_atomic_with_two_additions();
+  an_atomic_with_two_factors();
+  captures_with_two_terms();
   a_partial_count_in_each_gang();
 }

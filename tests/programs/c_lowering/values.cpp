@@ -1,5 +1,6 @@
 // Values that only the device has, and types that only look like numbers. It must print what a serial build prints.
 #include <array>
+#include <complex>
 #include <cstdio>
 
 constexpr int N = 64;
@@ -24,6 +25,24 @@ template <class T> void a_present_scalar_in_each_instance() {
     ramp(slope, x, N);
   }
   show(__func__, x);
+}
+
+template <class T> void fill(T *x, const T &value) {
+#pragma acc kernels copyout(x[0:N])
+  for (int i = 0; i < N; i++) x[i] = value;
+}
+
+static void a_present_scalar_that_is_an_object_in_another_instance() {
+  double x[N], value = 0;
+  std::complex<double> z[N];
+#pragma acc data copy(value)
+  {
+#pragma acc serial
+    value = 2;
+    fill(x, value);
+    fill(z, {1, 3});
+  }
+  std::printf("%s %g %g\n", __func__, x[3], z[3].imag());
 }
 
 struct Solver {
@@ -112,6 +131,33 @@ static void a_private_object_captured_by_value() {
   show(__func__, a);
 }
 
+static void captures_by_reference_in_an_atomic() {
+  double bins[N] = {}, mass = 2;
+  int count = 8;
+  auto bin = [&](int i) { return i % count; };
+  auto energy = [&](int i) { return mass * i; };
+#pragma acc parallel loop copy(bins)
+  for (int i = 0; i < N; i++) {
+#pragma acc atomic update
+    bins[bin(i)] += energy(i);
+  }
+  show(__func__, bins);
+}
+
+static void a_capture_by_reference_in_a_bound() {
+  int starts[N + 1], a[N];
+  for (int i = 0; i <= N; i++) starts[i] = i * i;
+  auto length = [&](int row) { return starts[row + 1] - starts[row]; };
+#pragma acc parallel loop gang copyin(starts) copyout(a)
+  for (int row = 0; row < N; row++) {
+    int sum = 0;
+#pragma acc loop vector reduction(+:sum)
+    for (int k = 0; k < length(row); k++) sum += k;
+    a[row] = sum;
+  }
+  show(__func__, a);
+}
+
 struct Link {
   const int *next;
   int at;
@@ -129,6 +175,31 @@ static void a_forward_iterator() {
 #pragma acc kernels copyin(next)
   for (Link link = Link{next, 0}; link != Link{next, -1}; ++link) sum += *link;
   std::printf("%s %d\n", __func__, sum);
+}
+
+struct Cursor {
+  int *at;
+
+  int &operator*() const { return *at; }
+  Cursor &operator++() {
+    ++at;
+    return *this;
+  }
+  Cursor operator+(long count) const { return {at + count}; }
+  long operator-(Cursor other) const { return at - other.at; }
+  bool operator<(Cursor other) const { return at < other.at; }
+  bool operator!=(Cursor other) const { return at != other.at; }
+};
+
+static void a_random_access_iterator_with_a_private_clause() {
+  int a[N], old;
+  for (int i = 0; i < N; i++) a[i] = i;
+#pragma acc kernels loop private(old) copy(a)
+  for (Cursor cursor = Cursor{a}; cursor != Cursor{a + N}; ++cursor) {
+    old = *cursor;
+    *cursor = old * old;
+  }
+  show(__func__, a);
 }
 
 enum Axis { X, Y, Z, AXES };
@@ -191,6 +262,7 @@ static void a_reduction_on_a_struct_with_a_std_array() {
 int main() {
   a_present_scalar_in_each_instance<float>();
   a_present_scalar_in_each_instance<double>();
+  a_present_scalar_that_is_an_object_in_another_instance();
   Solver solver;
   solver.a_break_whose_method_reads_a_member();
   Columns columns;
@@ -198,7 +270,10 @@ int main() {
   a_reduction_in_a_lambda_in_a_data_region();
   a_store_in_a_lambda_in_a_data_region();
   a_private_object_captured_by_value();
+  captures_by_reference_in_an_atomic();
+  a_capture_by_reference_in_a_bound();
   a_forward_iterator();
+  a_random_access_iterator_with_a_private_clause();
   an_enum_as_an_index();
   an_index_whose_increment_is_two();
   the_greatest_of_an_enum_class();

@@ -55,6 +55,23 @@ contains
     end function
   end subroutine
 
+  subroutine weigh(column, weights)
+    !$acc routine vector
+    real :: column(:)
+    real, optional :: weights(:)
+    integer :: i
+    !$acc loop vector
+    do i = 1, size(column)
+      column(i) = column(i)*weight(i)
+    end do
+  contains
+    real function weight(k)
+      integer :: k
+      weight = 2
+      if (present(weights)) weight = weights(k)
+    end function
+  end subroutine
+
   ! These two state no intent, so they seem to change every argument.
   recursive subroutine add_level(level, depth, x)
     !$acc routine seq
@@ -120,6 +137,15 @@ contains
     end do
   end function
 
+  subroutine shift(x, amounts)
+    real, contiguous :: x(:), amounts(:)
+    integer :: i
+    !$acc parallel loop copy(x) copyin(amounts)
+    do i = 1, size(x)
+      x(i) = x(i) + 1 + sum(amounts)
+    end do
+  end subroutine
+
   subroutine twice(x)
     real, contiguous :: x(:)
     !$acc kernels
@@ -153,6 +179,11 @@ contains
       call series(totals(j))
     end do
     print *, 'an internal function reads a private scalar', sum(totals)
+    !$acc parallel loop gang
+    do j = 1, 8
+      call weigh(a(:,j))
+    end do
+    print *, 'an internal function reads an optional array', sum(a)
   end subroutine
 
   subroutine a_host_index_as_an_argument
@@ -231,6 +262,7 @@ contains
     u = 2
     !$acc end kernels
     print *, 'a contiguous dummy in a print', total_of(u)
+    print *, 'a contiguous dummy in an old constructor', (/ total_of(u), 1. /)
     !$acc end data
   end subroutine
 
@@ -248,6 +280,16 @@ contains
     end do
     !$acc end data
     print *, 'a contiguous dummy in a while', sweeps
+  end subroutine
+
+  subroutine a_contiguous_dummy_beside_one_that_is_packed(u, table)
+    real :: u(:), table(:,:)
+    u = 1
+    table = 2
+    !$acc data copy(u)
+    call shift(u, table(1,:))
+    !$acc end data
+    print *, 'a contiguous dummy beside one that is packed', sum(u)
   end subroutine
 
   subroutine a_contiguous_dummy_of_a_dummy_procedure(action, u)
@@ -277,7 +319,7 @@ end module
 program callees
   use cases
   implicit none
-  real :: u(100)
+  real :: u(100), table(3,3)
   call internal_functions_of_routines
   call a_host_index_as_an_argument
   call a_protected_variable_as_an_argument
@@ -286,6 +328,7 @@ program callees
   call allocated_in_host_data
   call a_contiguous_dummy_in_a_print(u)
   call a_contiguous_dummy_in_a_while(u)
+  call a_contiguous_dummy_beside_one_that_is_packed(u, table)
   call a_contiguous_dummy_of_a_dummy_procedure(twice, u)
   call a_contiguous_dummy_of_a_procedure_component
 end program

@@ -1,5 +1,11 @@
 C     Implicit types, statement functions and old jumps. It must print
-C     what a serial build prints. Every unit must keep implicit typing.
+C     what a serial build prints.
+
+C     Its IMPLICIT NONE must not count for the other units.
+      MODULE STRICT
+      IMPLICIT NONE
+      END MODULE
+
       MODULE SUMS
       CONTAINS
       FUNCTION ADDED(X)
@@ -50,6 +56,39 @@ C$ACC PARALLEL LOOP PRIVATE(T, TOLD)
       PRINT *, 'named only in a clause', SUM(X)
       END
 
+      SUBROUTINE CHARACTERS_FIRST_SET_IN_A_REGION
+      IMPLICIT CHARACTER*4 (C)
+      DIMENSION X(50)
+      X = 1
+C$ACC SERIAL COPYOUT(CMODE)
+      CMODE = 'calm'
+      IF (X(3) .GT. 0) CMODE = 'wind'
+C$ACC END SERIAL
+      PRINT *, 'characters first set in a region ', CMODE
+      END
+
+      FUNCTION COLSUM(X)
+C$ACC ROUTINE VECTOR
+      DIMENSION X(40)
+      S = 0
+C$ACC LOOP VECTOR REDUCTION(+:S)
+      DO I = 1, 40
+         S = S + X(I)
+      END DO
+      COLSUM = S
+      END
+
+      SUBROUTINE DECLARED_ONLY_AS_A_ROUTINE
+      DIMENSION A(40,5), B(5)
+C$ACC ROUTINE(COLSUM) VECTOR
+      A = 1
+C$ACC PARALLEL LOOP GANG
+      DO J = 1, 5
+         B(J) = COLSUM(A(1,J))
+      END DO
+      PRINT *, 'declared only as a routine', SUM(B)
+      END
+
       SUBROUTINE OFFSET(X)
       IMPLICIT REAL (A-H,O-Z)
 C$ACC ROUTINE VECTOR
@@ -88,6 +127,19 @@ C$ACC PARALLEL LOOP COPYIN(X) COPYOUT(Y)
    15    Y(I) = 1
    20 CONTINUE
       PRINT *, 'function in an arithmetic if', SUM(Y)
+      END
+
+      SUBROUTINE FUNCTION_IN_AN_OLD_CONSTRUCTOR
+      DIMENSION X(20), Y(20)
+      TIMES(R) = R*X(I)
+      X = [(I - 10, I = 1, 20)]
+C$ACC PARALLEL LOOP
+      DO 20 I = 1, 20
+         Y(I) = 0
+         IF (SUM((/ TIMES(1.), TIMES(2.) /))) 20, 20, 15
+   15    Y(I) = 1
+   20 CONTINUE
+      PRINT *, 'function in an old constructor', SUM(Y)
       END
 
       SUBROUTINE FUNCTION_IN_A_COMPUTED_GO_TO
@@ -173,8 +225,11 @@ C$ACC PARALLEL LOOP
       CALL NAMED_AS_A_LETTER_OF_IMPLICIT
       CALL NAMED_AS_A_COMMON_BLOCK
       CALL NAMED_ONLY_IN_A_CLAUSE
+      CALL CHARACTERS_FIRST_SET_IN_A_REGION
+      CALL DECLARED_ONLY_AS_A_ROUTINE
       CALL FIRST_SET_BETWEEN_VECTOR_LOOPS
       CALL FUNCTION_IN_AN_ARITHMETIC_IF
+      CALL FUNCTION_IN_AN_OLD_CONSTRUCTOR
       CALL FUNCTION_IN_A_COMPUTED_GO_TO
       CALL FUNCTION_IN_A_POINTER_ASSIGNMENT
       CALL FUNCTION_IN_AN_ALLOCATE
