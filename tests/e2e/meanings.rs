@@ -77,42 +77,6 @@ fn callees_see_their_callers_variables() {
     matches_serial("fortran/callees.f90", &[]);
 }
 
-// It keeps the other internal procedures of its file from taking their hosts' variables, so it has a file to itself.
-#[test]
-fn an_internal_function_reads_its_routines_assumed_size_array() {
-    let text = "
-module columns
-contains
-  subroutine reverse(column, n)
-    !$acc routine seq
-    integer, intent(in) :: n
-    integer :: column(*), work(n)
-    integer :: i
-    do i = 1, n
-      work(i) = opposite(i)
-    end do
-    column(1:n) = work
-  contains
-    integer function opposite(k)
-      integer :: k
-      opposite = column(n + 1 - k)
-    end function
-  end subroutine
-end module
-
-use columns
-integer :: a(8,20)
-a = reshape([(i, i = 1, 160)], [8, 20])
-!$acc parallel loop
-do j = 1, 20
-  call reverse(a(:,j), 8)
-end do
-print '(i0, 1x, i0)', a(1,2), a(8,2)
-end
-";
-    assert_eq!(fortran_prints(text, &[]), "16 9\n");
-}
-
 #[test]
 fn iterations_have_their_own_temporaries_and_leave_their_results() {
     let name = "fortran/iterations.f90";
@@ -398,4 +362,20 @@ end
     is_refused("fc", "a.f90", equivalent_arrays, "`work`, which lanes write");
     is_refused("fc", "a.f90", equivalent_privates, "a private copy of `x`, which shares its storage with `bits`");
     is_refused("fc", "a.f90", complex_product, "an atomic operation on a complex number other than adding to it");
+}
+#[test]
+fn msave_warns_that_it_leaves_out_a_routine() {
+    let text = "
+subroutine convert(x, is_first)
+  !$acc routine seq
+  logical :: is_first
+  real :: table(20)
+  if (is_first) table = x
+  x = table(3)
+end
+";
+    let folder = Folder::new();
+    folder.write("a.f90", text);
+    let stderr = folder.accscope(&["fc", "-c", "a.f90", "-Msave"]).succeeds().stderr;
+    assert!(stderr.contains("warning: `-Msave` does not apply to `convert`"), "{stderr}");
 }

@@ -23,6 +23,12 @@ fn data_actions_hold_on_the_gpu() {
     check_actions("cuda");
 }
 
+#[test]
+#[ignore = "needs a CUDA GPU"]
+fn a_gang_that_needs_more_registers_than_the_gpu_has_still_runs() {
+    crate::harness::matches_serial("runtime/many_registers.c", &["--device", "cuda"]);
+}
+
 fn steps(setting: &str) -> Report {
     let (output, report) = run("runtime/steps.c", &["--device", "sim", "--set", setting]);
     assert_eq!(output.succeeds().stdout, format!("{}\n", 3 * 16 * 1024));

@@ -55,6 +55,22 @@ contains
     end function
   end subroutine
 
+  subroutine reverse(column, n)
+    !$acc routine seq
+    integer, intent(in) :: n
+    real :: column(*), work(n)
+    integer :: i
+    do i = 1, n
+      work(i) = opposite(i)
+    end do
+    column(1:n) = work
+  contains
+    real function opposite(k)
+      integer :: k
+      opposite = column(n + 1 - k)
+    end function
+  end subroutine
+
   subroutine weigh(column, weights)
     !$acc routine vector
     real :: column(:)
@@ -179,6 +195,11 @@ contains
       call series(totals(j))
     end do
     print *, 'an internal function reads a private scalar', sum(totals)
+    !$acc parallel loop
+    do j = 1, 8
+      call reverse(a(:,j), 64)
+    end do
+    print *, 'an internal function reads the length of an automatic array', a(1,1)
     !$acc parallel loop gang
     do j = 1, 8
       call weigh(a(:,j))

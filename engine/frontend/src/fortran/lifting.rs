@@ -83,8 +83,9 @@ fn lift_one(lines: &mut Vec<Line>, host: &Unit, unit: &Unit, symbols: &Symbols) 
         let [is_read, is_written] =
             [&effects.reads, &effects.writes].map(|all| all.iter().any(|it| it.has_common_base(&storage)));
         if is_read || is_written {
-            // An absent array has no bounds to pass.
+            // An absent array has no bounds to pass, and one of assumed size lacks the last.
             outer.variable(name).filter(|it| !it.has("OPTIONAL") || it.constant_bounds().is_some())?;
+            outer.variable(name).filter(|it| !matches!(it.shape, Shape::AssumedSize(_)))?;
             // Arguments may not share storage that changes.
             (!is_written || !outer.is(name, "EQUIVALENCE")).then_some(())?;
             let needs_intent = !is_written && procedure.has_any("PURE ELEMENTAL");

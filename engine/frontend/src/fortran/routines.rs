@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
                 scope.result_of(&unit.name).map_or(format!("call {call}"), |result| format!("{result} = {call}"));
             code.add(format!("if (acs_is_on(4_4)) then\n{call}\nreturn\nend if"));
         }
-        let is_local = |it: &Symbol| it.is_variable() && !it.is_static() && !it.has_any("DUMMY RESULT");
+        let is_local = |it: &Symbol| it.is_variable() && !it.has_any("DUMMY RESULT IN-COMMON USE-ASSOC");
         if self.saves(scope, unit) && !scope.own_names(is_local).is_empty() {
             let message = format!(
                 "`-Msave` does not apply to `{}`, whose variables each device thread needs for itself",

@@ -391,8 +391,8 @@ fn scalarise(scope: Scope, statement: &Statement, positions: &[Option<Position>]
             let callees = scope.callees(&written);
             // The elements alone may have an assignment of their own.
             let may_be_defined = callees.is_empty()
-                && scope.symbols.has_defined_assignment
-                && matches!(scope.type_of(&target), Type::Derived(_));
+                && matches!(scope.type_of(&target), Type::Derived(_))
+                && scope.symbols.may_define_assignment_of_objects();
             return (callees.iter().all(|callee| callee.has("ELEMENTAL")) && !may_be_defined)
                 .then(|| Statement::assignment(origin, target, value));
         }

@@ -35,6 +35,28 @@ pub struct Resolved<'e> {
     pub parts: Vec<(&'e Part, Rc<Symbol>)>,
 }
 
+impl super::Symbols {
+    /// Whether some subroutine may be the defined assignment of one object to another.
+    pub fn may_define_assignment_of_objects(&self) -> bool {
+        let is_intrinsic_type = |word: &String| is_in("INTEGER REAL COMPLEX LOGICAL CHARACTER", word);
+        let takes_objects = |symbol: &Rc<Symbol>| match (self.definition(symbol), self.modules.find(symbol)) {
+            (Some(own), _) => {
+                let is_object =
+                    |name: &String| own.find(name).is_some_and(|it| matches!(it.of, Type::Derived(_) | Type::Class(_)));
+                matches!(&own.dummies_of(&symbol.name)[..], [to, from] if is_object(to) && is_object(from))
+            }
+            (None, Some(entity)) => {
+                entity.dummies.len() == 2 && !entity.dummies.iter().flat_map(|it| &it.1).any(is_intrinsic_type)
+            }
+            (None, None) => symbol.module.is_none() && symbol.dummies.len() == 2,
+        };
+        let all = self.tables.iter().flat_map(|table| table.symbols.values());
+
+        self.has_defined_assignment
+            && all.filter(|it| it.has("SUBROUTINE") && it.name.starts_with(char::is_alphabetic)).any(takes_objects)
+    }
+}
+
 impl Resolved<'_> {
     pub fn last(&self) -> &Symbol {
         &self.parts[self.parts.len() - 1].1
