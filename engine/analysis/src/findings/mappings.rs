@@ -1,6 +1,6 @@
 //! Replays the present table and the program's own device blocks, to find what was never released.
 
-use super::ordering::Use;
+use super::uses::Use;
 use super::{Case, Tally};
 use crate::Ranges;
 use accscope_findings::{Leak, Leaked};

@@ -10,6 +10,7 @@ mod mappings;
 mod ordering;
 mod suppress;
 mod transfers;
+mod uses;
 
 pub use suppress::Pattern;
 

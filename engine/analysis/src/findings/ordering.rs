@@ -5,34 +5,14 @@
 
 use super::Tally;
 use super::mappings::Mappings;
+use super::uses::Use;
 use crate::totals::slot;
 use accscope_findings::{Stage as Access, UnorderedStages};
-use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, NameId, QueueId, Route, SiteId};
+use accscope_trace::{Catalog, Direction, Event, EventKind, Finding, MapAction, QueueId, Route};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 const REMEMBERED_USES: usize = 8;
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Use {
-    access: Access,
-    queue: QueueId,
-    site: SiteId,
-    variable: NameId,
-    event: u64,
-    start: u64,
-    end: u64,
-}
-
-impl Use {
-    fn covers(&self, other: &Use) -> bool {
-        self.start <= other.start && other.end <= self.end
-    }
-
-    fn overlaps(&self, other: &Use) -> bool {
-        self.start < other.end && other.start < self.end
-    }
-}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Clocks {

@@ -4,7 +4,7 @@
 //! The bitmaps are all zeros between launches, and take memory only where they have been used.
 
 use super::page_bitmaps::Bitmap;
-use super::touched::Plane;
+use super::plane::Plane;
 use crate::bytes::{Bytes, PAGE, Page, WORDS};
 use crate::memory::{Bitmaps, Zeros};
 use memmap2::{Advice, MmapOptions};

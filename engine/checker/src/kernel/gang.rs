@@ -3,10 +3,11 @@
 use super::LaunchWatch;
 use super::footprint::{Footprint, Meeting};
 use super::phase::{Apart, Conflict, Contents, PhaseChecker, is_one_party};
+use super::plane::Plane;
 use super::private::PrivateMemory;
 use super::run::{Kind, Log, Run, span};
 use super::tally::{BlockAccess, Parties, Rival, Spot, Subject, Tally};
-use super::touched::{Plane, Touched};
+use super::touched::Touched;
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Mapping;
 use accscope_trace::{FindingKind, Schedule};

@@ -11,11 +11,14 @@
 mod footprint;
 mod gang;
 mod lanes;
+mod mask;
 mod observer;
 mod page_bitmaps;
 mod pages;
+mod pages_before;
 mod pattern;
 mod phase;
+mod plane;
 mod private;
 mod run;
 mod tally;
@@ -109,7 +112,7 @@ pub struct LaunchWatch<'a> {
     /// The host's changes to each page, found before any thread writes to it.
     host_newer: Mutex<ByteSet>,
     largest_kept: u64,
-    pages_before: Mutex<pages::PagesBefore>,
+    pages_before: Mutex<pages_before::PagesBefore>,
     /// The lines of the loops whose lanes could as well be in different gangs, if a barrier may come between two.
     gang_vector_loops: Vec<RangeInclusive<u32>>,
     region_file: &'a str,

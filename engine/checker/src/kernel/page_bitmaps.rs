@@ -1,6 +1,6 @@
 //! The scattered bytes that one gang has touched. Its bitmaps are used again by the next gang.
 
-use super::touched::{PLANES, Plane};
+use super::plane::{PLANES, Plane};
 use crate::bytes::{Bytes, PAGE, WORDS, by_page, by_word};
 use rustc_hash::FxHashMap;
 use std::cell::Cell;

@@ -3,30 +3,13 @@
 
 use super::footprint::{Closed, State};
 use super::gang::Target;
+use super::plane::Plane;
 use super::tally::Sets;
-use super::touched::Plane;
 use super::{LaunchWatch, lock};
 use crate::bytes::LARGEST_SCALAR;
 use crate::bytes::{ByteSet, PAGE, Page, by_page};
 use crate::memory::{Block, Mapping, Memory};
-use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// The device's bytes in some pages, by page, as a launch found them. Pages with no set bytes are left out.
-#[derive(Default)]
-pub struct PagesBefore(FxHashMap<u64, Box<[u8]>>);
-
-impl PagesBefore {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Whether these were the bytes at an address.
-    pub fn holds(&self, address: u64, bytes: &[u8]) -> bool {
-        let page = self.0.get(&(address / PAGE));
-        page.and_then(|page| page.get((address % PAGE) as usize..)).is_some_and(|rest| rest.starts_with(bytes))
-    }
-}
 
 pub fn sole_mapping<'a>(memory: &'a Memory, block: &Block) -> Option<&'a Mapping> {
     let mut mappings = memory.mappings_in(block.range());
@@ -125,7 +108,7 @@ impl LaunchWatch<'_> {
             target.bytes.end - target.bytes.start <= self.largest_kept && target.bytes.contains(&bytes.start);
         if is_wanted && !self.memory.unset.covers(bytes.clone()) {
             let contents = self.memory.contents(bytes).into();
-            lock(&self.pages_before).0.insert(page, contents);
+            lock(&self.pages_before).insert(page, contents);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Accesses in compressed form. A loop's load or store usually moves by one step each time round, so the whole
 //! loop is one [`Run`].
 
-use super::lanes::{each_bit, unbroken};
+use super::mask::{each_bit, unbroken};
 use crate::bytes::Bytes;
 use accscope_device::watch::{InstructionId, mix};
 

@@ -1,6 +1,6 @@
 //! What an observer learns from its gangs, and how the observers' tallies add up to a launch's.
 
-use super::pages::PagesBefore;
+use super::pages_before::PagesBefore;
 use super::run::{Kind, Log, Run, span};
 use crate::bytes::{ByteSet, Bytes};
 use crate::memory::Memory;

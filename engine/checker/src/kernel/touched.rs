@@ -2,24 +2,9 @@
 
 use super::footprint::{Footprint, Meeting};
 use super::page_bitmaps::PageBitmaps;
+use super::plane::{PLANES, Plane};
 use crate::bytes::{Bytes, PAGE};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Plane {
-    Written,
-    /// Without reads of what the same gang had written.
-    Read,
-    Atomic,
-    /// Written, but of no concern to other gangs.
-    Aside,
-}
-
-impl Plane {
-    /// Those that other gangs can meet.
-    pub const SHARED: [Plane; 3] = [Plane::Written, Plane::Read, Plane::Atomic];
-}
-
-pub const PLANES: usize = 4;
 /// With more ranges than this, a block goes over to bitmaps. The second is for ranges that come in no order.
 const MOST_RANGES: usize = 4096;
 const MOST_RANGES_MOVED: usize = 32;

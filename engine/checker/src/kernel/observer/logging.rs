@@ -6,8 +6,8 @@ use crate::kernel::Instruction;
 use crate::kernel::gang::{Class, Target};
 use crate::kernel::lanes::LanesExt;
 use crate::kernel::phase::Elements;
+use crate::kernel::plane::Plane;
 use crate::kernel::run::{Kind, Run};
-use crate::kernel::touched::Plane;
 use accscope_device::watch::{Access, Lanes, Operation, mix};
 
 impl GangObserver<'_> {
