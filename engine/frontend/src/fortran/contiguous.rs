@@ -81,36 +81,80 @@ impl<'a> Lowering<'a> {
         code.append(frame.around(both));
     }
 
-    /// Gives the condition of an `if` or a `do while` a statement of its own, where it has such a call. `frame` goes around it.
-    pub fn condition_in_place(
-        &mut self,
-        scope: Scope<'a>,
-        statement: &mut Statement,
-        frame: &mut Frame,
-        code: &mut Code,
-    ) {
-        if let Kind::Construct(Construct { nest: Nest::If, arms, name, .. }) = &mut statement.kind
-            && let [Argument { value, .. }] = &arms[0].arguments[..]
-            && self.packed.contains_key(&arms[0].line.origin)
-        {
-            let holds = frame.scalar(scope, "holds", Type::Logical(4));
-            self.call_in_place(
-                scope,
-                &Statement::assignment(&arms[0].line.origin, Expr::name(&holds), value.clone()),
-                code,
-            );
-            arms[0].line.text = format!("{}if ({holds}) then", name_prefix(name));
-        } else if let Kind::Loop(repeated) = &mut statement.kind
-            && let (Control::While(condition), origin) = (&repeated.control, &statement.line.origin)
-            && self.packed.contains_key(origin)
-        {
-            let (holds, mut test) = (frame.scalar(scope, "holds", Type::Logical(4)), Code::at(origin));
-            self.call_in_place(scope, &Statement::assignment(origin, Expr::name(&holds), condition.clone()), &mut test);
-            test.add(format!("if (.not. {holds}) exit"));
-            repeated.body.splice(..0, test.statements);
-            repeated.control = Control::Forever;
+    /// Gives each value in a construct's head a statement of its own, where it has such a call. `frame` goes around it.
+    pub fn head_in_place(&mut self, scope: Scope<'a>, statement: &mut Statement, frame: &mut Frame, code: &mut Code) {
+        let origin = statement.line.origin.clone();
+        let is_packed = self.packed.contains_key(&origin);
+        match &mut statement.kind {
+            Kind::Construct(own) if matches!(own.nest, Nest::If | Nest::Select | Nest::Associate) => {
+                let has_call = |arm: &Arm| self.packed.contains_key(&arm.line.origin);
+                if let Some(before) = own.arms[1..].iter().position(has_call).filter(|_| own.nest == Nest::If) {
+                    let mut rest = nested_if(own.arms.split_off(before + 1));
+                    let (mut frame, mut inner) = (Frame::default(), Code::at(&rest.line.origin));
+                    self.head_in_place(scope, &mut rest, &mut frame, &mut inner);
+                    let line = Line::code(&rest.line.origin, "else");
+                    inner.statements.push(rest);
+                    own.arms.push(Arm {
+                        line,
+                        arguments: Vec::new(),
+                        body: frame.around(inner).statements,
+                        scope: None,
+                    });
+                }
+                if is_packed {
+                    (own.arms[0].line, own.arms[0].arguments) = own.head(0, &mut |value| match own.nest {
+                        Nest::If => self.evaluate_first(scope, value, Type::Logical(4), frame, code),
+                        _ if scope.rank(value) == Some(0) && scope.resolve(value).is_none() => {
+                            self.evaluate_first(scope, value, scope.type_of(value), frame, code)
+                        }
+                        _ => {}
+                    });
+                }
+            }
+            Kind::Loop(repeated) if is_packed => match &mut repeated.control {
+                Control::While(condition) => {
+                    let mut test = Code::at(&origin);
+                    self.evaluate_first(scope, condition, Type::Logical(4), frame, &mut test);
+                    test.add(format!("if (.not. ({condition})) exit"));
+                    repeated.body.splice(..0, test.statements);
+                    repeated.control = Control::Forever;
+                }
+                // OpenMP's loops must follow their directive, and each other, directly.
+                Control::Counted(counter) if !self.unit.openmp.is_open() => {
+                    let of = scope.type_of(&Expr::name(&counter.variable));
+                    repeated.control.change(&mut |value| self.evaluate_first(scope, value, of.clone(), frame, code))
+                }
+                _ => {}
+            },
+            _ => {}
         }
     }
+
+    /// Replaces a number or a condition that has such a call by a variable, which `code` sets.
+    fn evaluate_first(&mut self, scope: Scope<'a>, value: &mut Expr, of: Type, frame: &mut Frame, code: &mut Code) {
+        let calls = self.packed.get(&code.origin).map_or(&[][..], Vec::as_slice);
+        let is_call = |it: &Expr| it.parts().last().is_some_and(|last| calls.iter().any(|it| it.0 == last.name));
+        if matches!(of, Type::Integer(_) | Type::Real(_) | Type::Complex(_) | Type::Logical(_))
+            && value.descendants().any(is_call)
+        {
+            let result = Expr::name(&frame.scalar(scope, "value", of));
+            let call = std::mem::replace(value, result.clone());
+            self.call_in_place(scope, &Statement::assignment(&code.origin.clone(), result, call), code);
+        }
+    }
+}
+
+/// The later arms of an `if` as a construct with no name.
+fn nested_if(mut arms: Vec<Arm>) -> Statement {
+    for (at, arm) in arms.iter_mut().enumerate() {
+        let condition = Expr::Group(arm.arguments.clone());
+        arm.line.text = match (at, arm.arguments.is_empty()) {
+            (0, _) => format!("if {condition} then"),
+            (_, false) => format!("else if {condition} then"),
+            (_, true) => "else".into(),
+        };
+    }
+    Statement { line: arms[0].line.clone(), kind: Kind::Construct(Construct::new(Nest::If, arms)) }
 }
 
 fn pass(expr: &mut Expr, callee: &str, actual: &Expr, view: &str) {

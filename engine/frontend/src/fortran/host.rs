@@ -73,7 +73,7 @@ pub struct UnitState<'a> {
     pub renamed: Vec<(Expr, String)>,
     /// Inquiries such as `present(a)`, which a view cannot answer, and the variables that hold their results.
     pub answers: Vec<(Expr, String)>,
-    openmp: OpenMp,
+    pub openmp: OpenMp,
     /// The procedures that constructs of this unit have moved into.
     pub outlined: Vec<Unit>,
     /// The program or procedure that contains the unit.
@@ -184,7 +184,8 @@ impl<'a> Lowering<'a> {
         let mut lowered = Vec::new();
         for (at, statement) in body.iter().enumerate() {
             // A hint must stand right before its loop.
-            if statement.line.kind == LineKind::Gcc && body.get(at + 1).is_some_and(Statement::is_compute) {
+            let is_rewritten = |next: &Statement| next.is_compute() || self.packed.contains_key(&next.line.origin);
+            if statement.line.kind == LineKind::Gcc && body.get(at + 1).is_some_and(is_rewritten) {
                 continue;
             }
             let (mut code, is_openmp_loop) = (Code::at(&statement.line.origin), self.unit.openmp.enter());
@@ -247,7 +248,7 @@ impl<'a> Lowering<'a> {
                 }
                 self.unit.open_masks -= is_masked;
                 self.unit.indices.truncate(open_loops);
-                self.condition_in_place(scope, &mut lowered, &mut frame, &mut own);
+                self.head_in_place(scope, &mut lowered, &mut frame, &mut own);
                 with_locality(scope, lowered, &mut own);
                 code.append(frame.around(own));
             }

@@ -68,6 +68,17 @@ impl Questions {
             }
             let mut expressions = statement.expressions();
             let whole = match &statement.kind {
+                // Its selector may be given a variable of its own.
+                Kind::Construct(Construct { nest: Nest::Select | Nest::Associate, arms, .. }) if !on_device => {
+                    arms[0]
+                        .arguments
+                        .iter()
+                        .filter(|it| {
+                            it.value.descendants().any(|it| it.parts().last().is_some_and(|it| !it.lists.is_empty()))
+                        })
+                        .for_each(|it| self.expression(scope, &it.value, &mut Vec::new()));
+                    continue;
+                }
                 _ if !on_device => continue,
                 Kind::Assignment { target, value } => Some(as_operation(target, value)),
                 Kind::Call(callee) => {
