@@ -28,18 +28,11 @@ pub(crate) fn encode(text: &str) -> Vec<u8> {
     bytes
 }
 
-/// A file for people to read: no byte-order mark, plain line ends, stray bytes taken as Latin-1.
+/// A file for people to read.
 pub(crate) fn read(path: &str) -> Option<SourceFile> {
-    if !std::fs::metadata(path).ok()?.is_file() {
-        return None;
-    }
-    let bytes = std::fs::read(path).ok()?;
-    let mut text = String::with_capacity(bytes.len());
-    for chunk in bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes).utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.extend(chunk.invalid().iter().map(|&byte| char::from(byte)));
-    }
-    Some(SourceFile { path: path.into(), text: text.replace("\r\n", "\n") })
+    std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+    let text = encoding_rs::UTF_8.decode(&std::fs::read(path).ok()?).0.replace("\r\n", "\n");
+    Some(SourceFile { path: path.into(), text })
 }
 
 #[test]

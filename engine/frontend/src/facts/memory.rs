@@ -1,5 +1,6 @@
 //! Places in memory, and what is known to be in them, as the code that [`super::effects`] follows leaves it.
 
+use super::dwarf::Types;
 use super::gimple::Name;
 use crate::polynomial::Polynomial;
 use rustc_hash::FxHashMap;
@@ -96,7 +97,8 @@ impl<'a> Place<'a> {
     }
 
     /// Whether two keys may share bytes, although neither lies in the other: `c[1]` is also `*(c + 4 bytes)`.
-    pub fn clashes(&self, other: &Place<'a>, is_in_union: &dyn Fn(Name) -> bool) -> bool {
+    pub fn clashes(&self, other: &Place<'a>, types: &Types) -> bool {
+        let is_in_union = |field: Name| types.is_member_of_a_union(field.spelled);
         let common = self.path.iter().zip(&other.path).take_while(|(one, other)| one == other).count();
         let ([one, own_rest @ ..], [two, other_rest @ ..]) = (&self.path[common..], &other.path[common..]) else {
             return false;

@@ -359,9 +359,8 @@ impl<'a> Walk<'a, '_> {
     /// Gives up what is known of a variable, if that is kept under another spelling of this place.
     fn resolve_clashes(&mut self, place: &Place<'a>, is_scalar: bool) {
         let Some(key) = place.key().filter(Place::is_in_variable) else { return };
-        let is_in_union = |field: Name| self.facts.types.is_member_of_a_union(field.spelled);
         let clashes = |known: &Place<'a>| {
-            known.clashes(&key, &is_in_union)
+            known.clashes(&key, &self.facts.types)
                 || is_scalar && known.is_in_variable() && known.after(&key).is_some_and(|rest| !rest.is_empty())
         };
         if self.memory.0.keys().any(clashes) {
@@ -492,13 +491,12 @@ impl<'a> Walk<'a, '_> {
     }
 
     fn forget_symbols(&mut self, key: &Place<'a>) {
-        let is_in_union = |field: Name| self.facts.types.is_member_of_a_union(field.spelled);
         let symbols = self
             .trace
             .symbols
             .iter()
             .enumerate()
-            .filter(|(_, symbol)| symbol.after(key).is_some() || symbol.clashes(key, &is_in_union));
+            .filter(|(_, symbol)| symbol.after(key).is_some() || symbol.clashes(key, &self.facts.types));
         symbols.for_each(|(symbol, _)| self.memory.forget(symbol));
     }
 
