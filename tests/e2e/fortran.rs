@@ -81,6 +81,17 @@ fn a_contiguous_dummy_gets_the_array_that_is_present() {
 }
 
 #[test]
+fn a_contiguous_dummy_gets_it_in_a_constructs_head_too() {
+    matches_serial("fortran/heads.f90", &[]);
+}
+
+#[test]
+fn a_copy_of_an_absent_argument_is_absent_too() {
+    matches_serial("fortran/absent.f90", &[]);
+    matches_serial("fortran/absent.f90", &["-O0"]);
+}
+
+#[test]
 fn stores_that_gcc_would_join_may_come_before_a_vector_loop() {
     matches_serial("fortran/vector_register.f90", &[]);
 }

@@ -44,3 +44,38 @@ fn under_gvmode_a_vector_routine_is_as_wide_as_its_caller() {
         }
     }
 }
+
+/// `weights` is sound, so the loops that use it are unrolled.
+#[test]
+fn unrolling_hides_no_defect_of_a_small_array() {
+    let errors = |clause: &str, declaration: &str, fill: &str| {
+        let folder = crate::harness::Folder::new();
+        let text = format!(
+            "#include <math.h>
+int main(void) {{
+  double a[256], terms[6];
+  for (int i = 0; i < 256; i++) a[i] = i;
+#pragma acc parallel loop gang vector copy(a) {clause}
+  for (int i = 0; i < 256; i++) {{
+    double weights[6]; {declaration}
+    for (int k = 0; k < 6; k++) {{ weights[k] = sqrt(a[i] + k); {fill} = 1 / (weights[k] + 1); }}
+    for (int k = 0; k < 6; k++) a[i] += sqrt(terms[k] * weights[k] + 1) / (terms[k] + 2);
+  }}
+  return a[3] < 0;
+}}
+"
+        );
+        folder.write("a.c", text);
+        folder
+            .run(&["a.c"])
+            .1
+            .findings("error")
+            .iter()
+            .map(|it| it.split(' ').next().unwrap().to_string())
+            .collect::<Vec<_>>()
+    };
+    for (clause, declaration) in [("private(terms)", ""), ("", "double terms[6];")] {
+        assert_eq!(errors(clause, declaration, "terms[k]"), [""; 0]);
+        assert_eq!(errors(clause, declaration, "if (i > k) terms[k]"), ["uninitialized-read"]);
+    }
+}

@@ -28,6 +28,8 @@ pub struct Variable {
     /// As clauses name it.
     pub name: String,
     pub class: Class,
+    /// Along each dimension, if they are constants and the array is the procedure's own.
+    pub bounds: Vec<(i64, i64)>,
     /// Declared inside the region, where a [`Step::Declare`] stands.
     pub local: bool,
     /// A visible data clause names it, so every thread means the same one.
@@ -462,4 +464,15 @@ pub fn declared(steps: &[Step]) -> Variables {
 pub fn assigned(steps: &[Step]) -> Variables {
     let written = accesses(steps).into_iter().filter(|access| access.writes() && access.is_whole());
     written.map(|access| access.variable).chain(loops(steps).iter().map(|inner| inner.index)).collect()
+}
+
+/// Whether a jump in `steps`, which lie `depth` loops inside the subject, leaves the subject.
+pub fn leaves(steps: &[Step], depth: usize) -> bool {
+    steps.iter().any(|step| match step {
+        Step::Leave(loops) => *loops > depth,
+        Step::Block(inner) => leaves(inner, depth),
+        Step::Branch(arms) | Step::If { arms, .. } => arms.iter().any(|arm| leaves(arm, depth)),
+        Step::Loop(inner) => leaves(&inner.body, depth + 1),
+        _ => false,
+    })
 }

@@ -34,6 +34,19 @@ fn kernels_read_as_text() {
 }
 
 #[test]
+fn short_loops_over_a_threads_own_array_are_unrolled() {
+    let unrolled = |fill: &str| {
+        let sum = "for (int k = 0; k < 3; k++) for (int l = k; l < 3; l++) b[i] += t[l];";
+        let code =
+            format!("#pragma acc parallel loop gang vector\n{I} {{\ndouble t[3];\n{fill} t[k] = a[i + k];\n{sum}\n}}");
+        lowered(&code).kernels.matches("unroll 3").count()
+    };
+    assert_eq!(unrolled("for (int k = 0; k < 3; k++)"), 3);
+    assert_eq!(unrolled("for (int k = 0; k <= 3; k++)"), 0);
+    assert_eq!(unrolled("for (int k = 0; k < m; k++)"), 0);
+}
+
+#[test]
 fn the_site_table_has_each_loop_access_and_clause() {
     let nest =
         format!("#pragma acc parallel loop gang copyin(a[0:n])\n{I}\n#pragma acc loop vector\n{J}\n  b[j] = a[i];");

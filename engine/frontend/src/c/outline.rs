@@ -240,6 +240,7 @@ impl<'a> Reader<'a> {
         let variable = ir::Variable {
             name: in_copy_clause.unwrap_or_else(|| if is_hidden { spelled.into() } else { symbol.name.clone() }),
             class: class_of(&symbol.ty, self.facts),
+            bounds: symbol.ty.constant_bounds().filter(|_| !symbol.ty.reference).unwrap_or_default(),
             local,
             mapped: in_clause && !is_copied || symbol.role == Role::Member,
             may_differ: is_lent && is_mapped || (is_lent || is_mapped) && program.device_written.contains(&symbol.name),

@@ -166,6 +166,7 @@ impl<'a> Writer<'a> {
                     self.place(data, &Place::Variable)
                 );
             }
+            Stmt::Unroll(iterations) => return format!("#pragma GCC unroll {iterations}"),
             Stmt::Expose(data) => {
                 return format!(r#"__asm__ volatile("" : : "r"(&{}) : "memory");"#, self.place(data, &Place::Variable));
             }

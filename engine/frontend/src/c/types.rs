@@ -165,6 +165,14 @@ impl Type {
             && self.layers.iter().all(|layer| matches!(layer, Layer::Array { .. }))
     }
 
+    pub fn constant_bounds(&self) -> Option<Vec<(i64, i64)>> {
+        let along = |layer: &Layer| match layer {
+            Layer::Array { length, .. } => Some((0, (*length)? - 1)),
+            _ => None,
+        };
+        self.layers.iter().map(along).collect()
+    }
+
     pub fn has_variable_size(&self) -> bool {
         self.layers.iter().any(|layer| matches!(layer, Layer::Array { variable: true, .. }))
     }

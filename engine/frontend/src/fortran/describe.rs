@@ -92,7 +92,14 @@ impl Describer<'_> {
                 _ if symbol.is_scalar() && !symbol.is_dynamic() => Class::Scalar,
                 _ => Class::Array,
             };
-            self.variables.push(ir::Variable { name: name.into(), class, local: is_own, ..ir::Variable::default() });
+            let bounds = symbol.constant_bounds().filter(|_| !symbol.has_any("DUMMY RESULT")).unwrap_or_default();
+            self.variables.push(ir::Variable {
+                name: name.into(),
+                class,
+                bounds,
+                local: is_own,
+                ..ir::Variable::default()
+            });
             self.symbols.push(symbol.clone());
             self.variables.len() - 1
         }))

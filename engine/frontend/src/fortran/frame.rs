@@ -70,6 +70,14 @@ impl Frame {
         self.run(format!("call acs_point({address}, {flat}, [acs_huge(0_8)/1024])\n{name}{bounds} => {flat}"));
     }
 
+    /// Declares `name` as a pointer to storage in the block.
+    pub fn pointer_to_own(&mut self, scope: Scope, of: &str, name: &str, bounds: &[(i64, i64)]) {
+        let storage = scope.fresh("storage", Type::Unknown, Shape::Scalar);
+        self.declare(format!("{of}, target :: {storage}{}", spelled_bounds(bounds)));
+        self.declare(format!("{of}, pointer :: {name}{}", deferred(bounds.len())));
+        self.run(format!("{name} => {storage}"));
+    }
+
     pub fn around(self, inner: Code) -> Code {
         let mut code = Code::at(&inner.origin);
         let is_needed = !self.declarations.is_empty();

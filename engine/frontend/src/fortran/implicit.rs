@@ -65,6 +65,7 @@ impl Outside<'_> {
             _ if in_kernels => "no_create",
             // GCC would read an absent one to make its copy.
             _ if symbol.has("OPTIONAL") && !self.id(name).is_some_and(is_assigned) => "no_create",
+            _ if symbol.has("OPTIONAL") && !matches!(symbol.of, Type::Character(_)) => return Some(Passed::Optional),
             _ if symbol.is_scalar() && self.scope.is_in_block(name) => "firstprivate",
             _ => return None,
         }))

@@ -12,7 +12,7 @@ pub struct Program {
     pub main: Vec<Stmt>,
     /// What stands in the place of each counted loop of the user's code.
     pub loops: BTreeMap<LoopId, Vec<Stmt>>,
-    /// What follows the declaration of each local that lives elsewhere.
+    /// What follows the declaration of each local that lives elsewhere, or must stay in memory.
     pub locals: BTreeMap<VariableId, Vec<Stmt>>,
 }
 
@@ -24,6 +24,8 @@ pub enum Stmt {
     If(Int, Vec<Stmt>),
     While(Int, Vec<Stmt>),
     User(User),
+    /// The user's loop that follows has at most so many iterations, and is unrolled whole.
+    Unroll(i64),
 
     /// Has the runtime choose the gangs of one of the site's kernels, as `accscope_plan` describes.
     Plan {

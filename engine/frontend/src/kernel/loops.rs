@@ -77,6 +77,7 @@ impl Lowering<'_> {
         let copies = self.copy_values(bounds, out);
         out.extend(copies);
         self.make_private(privates, &subject.body, out);
+        out.extend(plan.unrolled.map(Stmt::Unroll));
         out.push(self.user(User::Loop(subject.id), &subject.body));
     }
 
@@ -238,10 +239,10 @@ impl Lowering<'_> {
         inner.extend(body(self));
         let (mut outer, mut kept) = (Vec::new(), Vec::new());
         for data in self.scalars(&plan.last_values, within) {
-            let last = self.name("last");
+            let (last, data) = (self.name("last"), self.measure(&data, &mut outer));
             outer.push(Stmt::Declare(data.clone(), last.clone()));
-            inner.push(Stmt::Assign(data.clone(), Place::Named(last.clone()), Place::Variable));
-            kept.push(Stmt::Assign(data, Place::Variable, Place::Named(last)));
+            inner.push(data.if_held(Stmt::Assign(data.clone(), Place::Named(last.clone()), Place::Variable)));
+            kept.push(data.if_held(Stmt::Assign(data.clone(), Place::Variable, Place::Named(last))));
         }
         let is_last = all(places().map(|(count, number)| number.get().apply(Op::Equal, count.get() - 1)));
         let Some(is_last) = is_last.filter(|_| !kept.is_empty()) else { return Stmt::Block(inner) };

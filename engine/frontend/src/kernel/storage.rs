@@ -33,6 +33,14 @@ impl Data {
     pub(super) fn bytes(&self) -> Int {
         self.elements() * self.element_bytes.clone()
     }
+
+    /// For a statement that touches the original, which may have no storage.
+    pub(super) fn if_held(&self, statement: Stmt) -> Stmt {
+        match self.held.last() {
+            Some(held) => Stmt::If(Int::from(0).less(held.clone()), vec![statement]),
+            None => statement,
+        }
+    }
 }
 
 impl Lowering<'_> {
@@ -157,8 +165,10 @@ impl Lowering<'_> {
             } else if data.class == Class::Scalar && !self.keeps_in_memory(&data, steps)
                 || is_alone && self.fits_stack(&data)
             {
-                let may_be_unset =
-                    data.written.is_some() && data.variable.is_some_and(|id| ir::is_read_first(steps, id));
+                let may_be_unset = data.written.is_some()
+                    && data
+                        .variable
+                        .is_some_and(|id| ir::is_read_first(steps, id) || self.context.plan.exposed.contains(&id));
                 exposed.extend((is_alone && may_be_unset).then(|| Stmt::Expose(data.clone())));
                 copies.push(Stmt::Copy(if data.guards.is_empty() { data } else { self.measure(&data, out) }, None));
             } else {
@@ -239,6 +249,8 @@ impl Lowering<'_> {
             };
             if !stays {
                 self.move_local(id, &data, false);
+            } else if self.context.plan.exposed.contains(&id) && !data.has_value {
+                self.program.locals.insert(id, vec![Stmt::Expose(data)]);
             }
         }
     }
@@ -331,7 +343,7 @@ impl Lowering<'_> {
                 moves = moves.map(|it| Stmt::If(is_on_stack.clone(), vec![it]));
                 address = self.hold("place", false, is_on_stack.select(address, &own), out).get();
             }
-            let [there, back] = moves;
+            let [there, back] = moves.map(|it| data.if_held(it));
             out.push(there);
             after.push(back);
             self.in_memory.extend(data.variable);
@@ -367,12 +379,14 @@ impl Lowering<'_> {
 
     /// Saves the values, and returns statements that make copies which start with them.
     pub(super) fn copy_values(&mut self, scalars: Vec<Rc<Data>>, out: &mut Vec<Stmt>) -> Vec<Stmt> {
+        let measured = |data: Rc<Data>| if data.guards.is_empty() { data } else { self.measure(&data, out) };
+        let scalars = Vec::from_iter(scalars.into_iter().map(measured));
         let mut copies = Vec::from_iter(scalars.iter().map(|data| Stmt::Copy(data.clone(), None)));
         for data in scalars {
             let value = self.name("value");
             out.push(Stmt::Declare(data.clone(), value.clone()));
-            out.push(Stmt::Assign(data.clone(), Place::Named(value.clone()), Place::Variable));
-            copies.push(Stmt::Assign(data, Place::Variable, Place::Named(value)));
+            out.push(data.if_held(Stmt::Assign(data.clone(), Place::Named(value.clone()), Place::Variable)));
+            copies.push(data.if_held(Stmt::Assign(data.clone(), Place::Variable, Place::Named(value))));
         }
         copies
     }

@@ -96,6 +96,7 @@ impl Listing<'_> {
             Stmt::Set(name, value) => format!("{name} = {value}"),
             Stmt::If(condition, _) => format!("if {condition}"),
             Stmt::While(condition, _) => format!("while {condition}"),
+            Stmt::Unroll(iterations) => format!("unroll {iterations}"),
             Stmt::User(User::All) => "user statements".into(),
             Stmt::User(User::Loop(id)) => format!("user loop on line {}", line(id)),
             Stmt::User(User::Body(id)) => format!("user body of line {}", line(id)),

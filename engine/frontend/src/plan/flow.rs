@@ -145,10 +145,8 @@ impl<'a> Liveness<'a> {
 /// Only `kernels` hands back the scalars that no clause names. A variable that is nothing but a loop's index is private,
 /// in Fortran always and in C under a directive, unless it tells how far the loop came before a jump left it.
 fn live_at_end(region: &Region) -> Variables {
-    let is_private = |inner: &Loop| {
-        inner.directive.is_some()
-            || region.spelling == Spelling::Fortran && !super::independence::leaves(&inner.body, 0)
-    };
+    let is_private =
+        |inner: &Loop| inner.directive.is_some() || region.spelling == Spelling::Fortran && !ir::leaves(&inner.body, 0);
     let (private, others): (Vec<_>, Vec<_>) = ir::loops(&region.body).into_iter().partition(|it| is_private(it));
     let written = ir::accesses(&region.body).into_iter().filter(|it| it.writes()).map(|it| it.variable);
     let others: Variables = others.iter().map(|it| it.index).chain(written).collect();

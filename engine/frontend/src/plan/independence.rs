@@ -188,7 +188,7 @@ impl Judge<'_> {
         (verdict.parallel, verdict.reason) = match promise {
             _ if subject.has(ClauseKind::Seq) => (false, "marked seq".into()),
             _ if region.directive.kind.compute() == Some(Kind::Serial) => (false, "in a serial region".into()),
-            _ if leaves(body, 0) => (false, "a jump leaves it early".into()),
+            _ if ir::leaves(body, 0) => (false, "a jump leaves it early".into()),
             Some(promise) => loses_value.map_or((true, promise.into()), |reason| (false, reason)),
             None => match obstacle.or_else(|| dependence::carried(region, subject, &ignored)) {
                 Some(obstacle) => (false, obstacle),
@@ -282,15 +282,4 @@ fn sole_operator(uses: &[(Mode, bool)]) -> Option<Operator> {
         (Mode::Update(operator), _) if uses.iter().all(|other| other == &uses[0]) => Some(*operator),
         _ => None,
     }
-}
-
-/// Whether a jump in `steps`, which lie `depth` loops inside the subject, leaves the subject.
-pub(super) fn leaves(steps: &[Step], depth: usize) -> bool {
-    steps.iter().any(|step| match step {
-        Step::Leave(loops) => *loops > depth,
-        Step::Block(inner) => leaves(inner, depth),
-        Step::Branch(arms) | Step::If { arms, .. } => arms.iter().any(|arm| leaves(arm, depth)),
-        Step::Loop(inner) => leaves(&inner.body, depth + 1),
-        _ => false,
-    })
 }

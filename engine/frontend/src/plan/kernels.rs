@@ -1,6 +1,6 @@
 //! Splits a `kernels` region into launches: one for each parallel loop nest, one for each run of other statements.
 
-use super::{Planner, Stage, independence, resolve};
+use super::{Planner, Stage, resolve};
 use crate::directive::ClauseKind;
 use crate::ir::{self, Access, Class, Effects, Loop, ON_DEVICE, Step, Variables};
 use accscope_trace::LoopReport;
@@ -33,7 +33,7 @@ fn stands_alone(step: &Step) -> bool {
     let goes_out =
         |it: &Step| matches!(it, Step::Goto(to) if !ir::any(alone, |it| matches!(it, Step::Label(name) if name == to)));
     match step {
-        Step::Loop(_) => !independence::leaves(alone, 0) && !ir::any(alone, goes_out),
+        Step::Loop(_) => !ir::leaves(alone, 0) && !ir::any(alone, goes_out),
         Step::Declare(_) => false,
         Step::Block(inner) if inner.iter().any(|step| matches!(step, Step::Declare(_))) => false,
         _ => !ir::has_jump(alone),

@@ -9,7 +9,9 @@ mod kernels;
 mod levels;
 mod scalars;
 mod shape;
+mod small_arrays;
 mod subscripts;
+mod unrolling;
 
 pub use blame::parallel_loops;
 pub use dependence::extremes;
@@ -36,6 +38,8 @@ pub struct Plan {
     pub loops: BTreeMap<LoopId, LoopPlan>,
     /// Scalars from outside whose new values must reach the host or a later kernel: they need an implicit `copy`.
     pub copied: Variables,
+    /// Arrays that unrolling must not move to registers, since the checker has to see whether they are set.
+    pub exposed: Variables,
     pub reports: Vec<LoopReport>,
     /// Private variables and reductions that no clause asked for. The language adds implicit copies.
     pub implied: Vec<Implied>,
@@ -101,6 +105,8 @@ pub struct LoopPlan {
     pub gang_chunk: Option<String>,
     /// Where each gang has [`SHORTEST_RUN`] iterations or more, they are consecutive ones.
     pub takes_runs: bool,
+    /// A sequential loop of at most so many iterations is unrolled whole.
+    pub unrolled: Option<i64>,
     /// The variables of `private` clauses.
     pub private_clauses: Vec<Variable>,
     /// Scalars from outside the loop that each iteration sets before it reads them, inner indices included.
@@ -155,6 +161,7 @@ pub fn plan(region: &Region, context: &Context) -> Result<Plan, Diagnostics> {
     if region.directive.kind.compute().is_some() && plan.has_only_plain_gang_loops() {
         plan.loops.values_mut().for_each(|it| it.takes_runs = it.has(Level::Gang));
     }
+    unrolling::unroll_short_loops(region, &mut plan);
     plan.reports.sort_by_key(|report| report.line);
     Ok(plan)
 }

@@ -105,12 +105,12 @@ impl<'a> Resolver<'a> {
         if !ir::assigned(&inner.body).contains(&inner.index) {
             self.values.insert(inner.index, Polynomial::variable(inner.index));
         }
-        self.conditional |= super::independence::leaves(&inner.body, 0);
+        self.conditional |= ir::leaves(&inner.body, 0);
         self.steps(&inner.body);
         self.forget(&inner.body);
         self.values.remove(&inner.index);
         self.sweeps.pop();
-        self.conditional = conditional || super::independence::leaves(&inner.body, 1) || has_goto(&inner.body);
+        self.conditional = conditional || ir::leaves(&inner.body, 1) || has_goto(&inner.body);
     }
 
     fn steps(&mut self, steps: &'a [Step]) {

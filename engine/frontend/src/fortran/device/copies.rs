@@ -164,6 +164,12 @@ impl<'a, 'b> Unit<'a, 'b> {
         unit
     }
 
+    /// Whether a call gives the variable to an optional argument.
+    pub fn passes_on(&self, scope: Scope, name: &str) -> bool {
+        let mut passed = all_expressions(self.body).flat_map(|call| scope.bindings(call));
+        passed.any(|(actual, _, words)| actual.as_name() == Some(name) && words.iter().any(|it| it == "OPTIONAL"))
+    }
+
     fn is_routine(&self) -> bool {
         self.planned.description.region.directive.kind.compute().is_none()
     }
@@ -309,7 +315,7 @@ impl<'a, 'b> Unit<'a, 'b> {
         let element_bytes = scope.element_bytes(&symbol.of);
         copy.element_bytes =
             element_bytes.map_or(side(format!("acs_bits({},8)/8", copy.path)), |bytes| (bytes as i64).into());
-        if !symbol.is_scalar() || !asked.is_empty() || !is_private {
+        if !symbol.is_scalar() || symbol.has("OPTIONAL") || !asked.is_empty() || !is_private {
             copy.guards = inquiries.into_iter().map(side).collect();
         }
         copy.stack_bytes = symbol.constant_bounds().and(scope.constant_bytes(symbol)).filter(|_| !is_managed);

@@ -148,6 +148,9 @@ impl<'a> Device<'a, '_> {
                 return code.append(views.around(fork));
             }
             Stmt::Opaque => return,
+            Stmt::Unroll(iterations) => {
+                return code.keep(&Line { kind: LineKind::Gcc, ..Line::code(origin, format!("unroll {iterations}")) });
+            }
             Stmt::Count(nest) => {
                 // An inner loop's bounds may have no value when the loop around it is empty.
                 let outer = [None].into_iter().chain(nest.iter().map(|(_, count)| Some(count)));
@@ -346,8 +349,11 @@ impl<'a> Device<'a, '_> {
         let name =
             path.as_name().map_or_else(|| scope.fresh("copy", symbol.of.clone(), symbol.shape.clone()), String::from);
         let target = if symbol.has("TARGET") { ", target" } else { "" };
+        // A callee takes a pointer with no target for an absent argument.
+        let may_be_absent = symbol.has("OPTIONAL") && !symbol.is_dynamic() && self.unit.passes_on(scope, &name);
+        let presence = data.held.first().filter(|_| may_be_absent).map(|held| self.condition(&held.clone().less(1)));
         if let Some(address) = address {
-            let place = if target.is_empty() { Frame::place } else { Frame::point };
+            let place = if target.is_empty() && presence.is_none() { Frame::place } else { Frame::point };
             place(frame, scope, of, &name, &self.bounds(data), &self.long(address));
         } else if of.ends_with("allocatable") || of.ends_with("pointer") {
             frame.declare(format!("{of}{target} :: {name}{}", deferred(symbol.rank())));
@@ -355,9 +361,14 @@ impl<'a> Device<'a, '_> {
                 let allocation = format!("allocate({name}{})", self.bounds(data));
                 frame.run(self.if_held(data, &allocation));
             }
+        } else if presence.is_some() {
+            frame.pointer_to_own(scope, of, &name, &symbol.constant_bounds().unwrap_or_default());
         } else {
             let bounds = spelled_bounds(&symbol.constant_bounds().unwrap_or_default());
             frame.declare(format!("{of}{target} :: {name}{bounds}"));
+        }
+        if let Some(is_absent) = presence.filter(|_| !of.ends_with("allocatable")) {
+            frame.run(format!("if ({is_absent}) nullify({name})"));
         }
         let is_own = |guard: &Int| of.ends_with("allocatable") && Some(guard) == data.guards.last();
         self.answers.extend(data.guards.iter().cloned().zip(data.held.clone()).filter(|(guard, _)| !is_own(guard)));

@@ -7,7 +7,7 @@ use crate::fortran::operands::first_element;
 use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Type};
 use crate::ir::Level;
-use crate::kernel::{Name, Stmt};
+use crate::kernel::{Int, Name, Stmt};
 use std::collections::BTreeSet;
 
 /// How a variable reaches a kernel, where GCC's own choice would be wrong.
@@ -19,6 +19,8 @@ pub enum Passed {
     Value {
         prefers_device: bool,
     },
+    /// An optional scalar that the kernel changes. GCC would read an absent one to make its copy.
+    Optional,
 }
 
 pub type Passing<'a> = &'a dyn Fn(&str) -> Option<Passed>;
@@ -45,8 +47,9 @@ impl Device<'_, '_> {
         self.threads = [gangs.get(), i64::from(workers).into(), i64::from(lanes).into()];
         let earlier = std::mem::take(&mut self.used);
         self.arguments.clear();
-        let inside = self.print_list(scope, body, origin);
         let (mut host, mut views) = (Frame::default(), Frame::default());
+        self.pass_optionals(&mut host, &mut views);
+        let inside = self.print_list(scope, body, origin);
         views.declare(format!("integer(4) :: {}", thread(Level::Gang)));
         views.run(format!("{} = acs_gang()", thread(Level::Gang)));
         let mut clauses = self.pass_variables(&mut host, &mut views);
@@ -60,6 +63,27 @@ impl Device<'_, '_> {
         region.add("!$acc end parallel");
         self.used.extend(earlier);
         host.around(region)
+    }
+
+    fn pass_optionals(&mut self, host: &mut Frame, views: &mut Frame) {
+        let scope = self.unit.scope;
+        for name in self.planned.description.region.variables.iter().filter(|it| !it.local).map(|it| &it.name) {
+            let passed = self.launch.as_ref().and_then(|(_, passing)| passing(name));
+            let (Some(Passed::Optional), Some(symbol)) = (passed, scope.variable(name)) else { continue };
+            let (value, of) =
+                (host.scalar(scope, "value", symbol.of.clone()), scope.spell(&symbol.of).unwrap_or_default());
+            let held = host.integer(scope, "held", format!("acs_merge(1, 0, acs_present({name}))"));
+            host.run(format!("if ({held} /= 0) {value} = {name}"));
+            if self.unit.passes_on(scope, name) {
+                views.pointer_to_own(scope, &of, name, &[]);
+                views.run(format!("{name} = {value}\nif ({held} == 0) nullify({name})"));
+            } else {
+                views.declare(format!("{of} :: {name}"));
+                views.run(format!("{name} = {value}"));
+            }
+            self.answers.push((Int::Host(format!("acs_present({name})")), Int::Host(held.clone())));
+            self.arguments.extend([value, held]);
+        }
     }
 
     /// Returns GCC's clauses. `views` gets the kernel's own declarations of what it takes in none.
