@@ -1,6 +1,6 @@
 //! The lanes of one access, whichever way the simulator gave them.
 
-use super::mask::{each_bit, unbroken};
+use super::mask::each_bit;
 use super::run::{for_each_piece, hull};
 use crate::bytes::Bytes;
 use accscope_device::watch::{LANES, Lanes, Values};
