@@ -241,6 +241,12 @@ impl Planner<'_> {
         resolve(&within.body).iter().filter(is_contiguous).count()
     }
 
+    /// Whether lanes do better along `inner`, or a loop inside it, than along `outer`.
+    fn coalesces_better(&self, inner: &Loop, outer: &Loop) -> bool {
+        self.contiguous(inner, inner) > self.contiguous(inner, outer)
+            || self.vector_candidates(inner).iter().any(|deeper| self.coalesces_better(deeper, outer))
+    }
+
     fn choose_levels(&mut self, nest: &[&Loop], free: &[Level], outermost: bool) -> Vec<Level> {
         let (subject, innermost) = (nest[0], nest[nest.len() - 1]);
         let mut claimed = Vec::new();
@@ -266,7 +272,7 @@ impl Planner<'_> {
         let yields_vector = !subject.has(ClauseKind::Tile)
             && self.vector_candidates(innermost).iter().any(|inner| {
                 let expected = inner.directive.is_some() && takes_gang && (nest.len() == 1 || !self.reduces(inner));
-                expected || self.shares_gangs(free) || self.contiguous(inner, inner) > self.contiguous(inner, innermost)
+                expected || self.shares_gangs(free) || self.coalesces_better(inner, innermost)
             });
         let wants_workers = self.region.directive.has(ClauseKind::NumWorkers);
         let takes = |level: &Level| match level {
