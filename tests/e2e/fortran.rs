@@ -92,6 +92,20 @@ fn a_copy_of_an_absent_argument_is_absent_too() {
 }
 
 #[test]
+fn an_undefined_pointer_component_has_no_target_to_copy() {
+    matches_serial("fortran/undefined_component.f90", &["-O0"]);
+    matches_serial("fortran/undefined_component.f90", &["-O0", "-gpu=deepcopy"]);
+}
+
+#[test]
+fn lanes_go_to_the_innermost_loop_of_a_loose_nest() {
+    let name = "fortran/loose_nest.f90";
+    let report = matches_serial(name, &[]);
+    assert!(schedule(&report, name, "do k").starts_with("gang"));
+    assert!(schedule(&report, name, "do i").starts_with("vector"));
+}
+
+#[test]
 fn stores_that_gcc_would_join_may_come_before_a_vector_loop() {
     matches_serial("fortran/vector_register.f90", &[]);
 }

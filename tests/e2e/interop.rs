@@ -62,6 +62,20 @@ fn curand_gives_nvidias_numbers() {
     random_numbers("sim");
 }
 
+/// The three numbers are those that NVIDIA's own header gives.
+fn random_numbers_in_kernels(device: &str) {
+    for (name, mismatches) in [("curand_device.cpp", "0 0\n"), ("curand_device.f90", "")] {
+        let (output, report) = run(&format!("interop/{name}"), &["--device", device]);
+        assert_eq!(output.succeeds().stdout, format!("{mismatches}0.8981 0.0030 1.9201\n"));
+        assert_eq!(report.findings("error"), [""; 0]);
+    }
+}
+
+#[test]
+fn kernels_draw_nvidias_numbers() {
+    random_numbers_in_kernels("sim");
+}
+
 #[test]
 fn count_prefix_runs_on_the_device() {
     prefix_counts("sim");
@@ -100,6 +114,7 @@ fn a_gpu_gives_the_same_results_and_counts() {
     holds("blas_shapes.cpp", "cuda");
     transforms("cuda");
     random_numbers("cuda");
+    random_numbers_in_kernels("cuda");
     prefix_counts("cuda");
     fortran_libraries("cuda");
 }

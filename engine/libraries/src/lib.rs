@@ -7,6 +7,7 @@
 
 mod blas;
 mod c;
+mod curand_device;
 mod fortran;
 mod rust;
 mod table;
@@ -63,10 +64,11 @@ fn filled(template: &str, part: fn(&str, &Library) -> String) -> String {
 
 /// The path and text of each header and Fortran source.
 pub fn files() -> impl Iterator<Item = (&'static str, String)> {
-    TEMPLATES.iter().map(|&(path, template)| match path.strip_prefix("include/") {
+    let filled = TEMPLATES.iter().map(|&(path, template)| match path.strip_prefix("include/") {
         Some(name) => (path, c::header(name, &filled(template, c::part))),
         None => (path, filled(template, fortran::part)),
-    })
+    });
+    filled.chain([("fortran/curand_device.f90", curand_device::modules())])
 }
 
 /// The C symbols of the libraries. The runtime exports each as `__wrap_NAME`, for the linker's `--wrap`, so that they

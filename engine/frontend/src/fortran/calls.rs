@@ -12,7 +12,8 @@ use accscope_trace::Site;
 
 const PREFIXES: [&str; 5] = ["acc_", "cuda", "cublas", "cufft", "curand"];
 /// They move, allocate and wait for nothing, so they have no place in a trace.
-const QUERIES: [&str; 5] = ["acc_get_", "acc_is_present", "acc_on_device", "acc_deviceptr", "acc_hostptr"];
+const QUERIES: [&str; 7] =
+    ["curand_", "curandgetbits", "acc_get_", "acc_is_present", "acc_on_device", "acc_deviceptr", "acc_hostptr"];
 
 pub fn may_name_a_routine(statement: &str) -> bool {
     let starts =

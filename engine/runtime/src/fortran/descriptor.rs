@@ -15,6 +15,13 @@ pub struct Descriptor {
     span: i64,
 }
 
+impl Descriptor {
+    /// Whether gfortran has filled it in. That of an undefined pointer holds whatever was in its memory.
+    pub fn is_defined(&self, rank: i32) -> bool {
+        self.version == 0 && i32::from(self.rank) == rank
+    }
+}
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Dimension {

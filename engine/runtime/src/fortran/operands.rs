@@ -40,6 +40,10 @@ unsafe extern "C" fn accscope_pointer(
     slot: u64,
     slot_bytes: i64,
 ) {
+    // SAFETY: a component's slot is its descriptor.
+    if unsafe { (slot as *const Descriptor).as_ref() }.is_some_and(|it| !it.is_defined(rank)) {
+        return accscope_scalar(index, 0, 0, slot, slot_bytes as u64);
+    }
     // SAFETY: the front end passes arrays of these sizes.
     let (bounds, addresses) = unsafe {
         (std::slice::from_raw_parts(bounds, rank as usize), std::slice::from_raw_parts(addresses, rank as usize + 1))
