@@ -182,6 +182,19 @@ fn a_library_works_after_libgomp_through_dlclose_and_with_unused_sections_droppe
 }
 
 #[test]
+fn another_librarys_constructor_may_call_the_programs_inline_function() {
+    let (folder, shared) = (Folder::new(), "struct Count { int value; Count(int first) : value(first) {} };\n");
+    folder.write("other.cpp", format!("{shared}Count world(7);\n"));
+    folder.write(
+        "a.cpp",
+        format!("{shared}extern Count world;\nint main() {{ return Count(7).value - world.value; }}\n"),
+    );
+    Output::of(folder.command("g++").args(["-O0", "-shared", "-fPIC", "other.cpp", "-o", "libother.so"])).succeeds();
+    folder.accscope(&["c++", "-O0", "a.cpp", "-L.", "-lother", "-Wl,-rpath,$ORIGIN"]).succeeds();
+    Output::of(&mut folder.command(folder.path("a.out"))).succeeds();
+}
+
+#[test]
 fn the_cache_follows_what_the_compiler_and_the_linker_read() {
     let folder = Folder::new();
     let source = "#include <deep/er/size.h>\n#if __has_include(\"extra.h\")\n#define EXTRA 100\n#else\n#define EXTRA 0\n#endif\n\

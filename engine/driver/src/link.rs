@@ -105,6 +105,8 @@ impl Driver {
         command.arg(format!("-Wl,--wrap={}", accscope_libraries::symbols().join(",--wrap=")));
         if arguments.links_with("-shared") {
             command.args(self.forwarders(compiler)?);
+        } else if !arguments.links_with("-r") {
+            command.arg("-Wl,--undefined=accscope_start_early");
         }
 
         let mut objects = link.objects.iter();

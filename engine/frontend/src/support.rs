@@ -31,6 +31,7 @@ pub const SUPPORT_FILES: &[SupportFile] = support_files![
     "c/accscope_print.c",
     "c/accscope_random.c",
     "c/accscope_routine_memory.c",
+    "c/accscope_start.c",
     "fortran/openacc.f90",
     "fortran/accel_lib.f90",
     "fortran/accscope_lowering.f90",

@@ -2,26 +2,25 @@
 
 use super::host;
 use accscope_checker::shadow;
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 #[used]
 #[unsafe(link_section = ".init_array")]
 static MAP_SHADOW: extern "C" fn() = {
     extern "C" fn map_shadow() {
-        match shadow::map() {
-            Ok(()) => super::allocation::start_marking_blocks(),
-            Err(error) => _ = NO_SHADOW.set(error),
+        if SHADOW.is_ok() {
+            super::allocation::start_marking_blocks()
         }
     }
     map_shadow
 };
 
-static NO_SHADOW: OnceLock<std::io::Error> = OnceLock::new();
+static SHADOW: LazyLock<std::io::Result<()>> = LazyLock::new(shadow::map);
 
 /// A program or library with checked host code calls this as it loads. That code would crash with no shadow.
 #[unsafe(no_mangle)]
 extern "C" fn accscope_require_shadow() {
-    let Some(error) = NO_SHADOW.get() else { return };
+    let Err(error) = &*SHADOW else { return };
     eprintln!(
         "accscope: cannot reserve 16 TiB of addresses for the checks of host code: {error}; \
          run `ulimit -v unlimited`, or build with `--set checks=off`"
