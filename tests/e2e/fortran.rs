@@ -106,6 +106,11 @@ fn lanes_go_to_the_innermost_loop_of_a_loose_nest() {
 }
 
 #[test]
+fn empty_arrays_pass_the_checks_of_bounds() {
+    matches_serial("fortran/empty_arrays.f90", &["-Mbounds"]);
+}
+
+#[test]
 fn stores_that_gcc_would_join_may_come_before_a_vector_loop() {
     matches_serial("fortran/vector_register.f90", &[]);
 }

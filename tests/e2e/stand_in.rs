@@ -30,6 +30,15 @@ fn cmake_takes_the_links_for_nvhpc() {
 }
 
 #[test]
+fn a_library_may_come_before_the_object_that_needs_it() {
+    let folder = Folder::new();
+    folder.write("zero.c", "int zero(void) { return 0; }\n");
+    folder.write("a.c", "int zero(void);\nint main(void) { return zero(); }\n");
+    let line = "gcc -shared -fPIC zero.c -o libzero.so && nvc -acc -L. -lzero a.c && LD_LIBRARY_PATH=. ./a.out";
+    Output::of(&mut with_links(&folder, line)).succeeds();
+}
+
+#[test]
 fn the_links_answer_as_nvidias_compilers_do() {
     let folder = Folder::new();
     let answer = |line: &str| Output::of(&mut with_links(&folder, line)).succeeds();

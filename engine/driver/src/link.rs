@@ -109,6 +109,9 @@ impl Driver {
             command.arg("-Wl,--undefined=accscope_start_early");
         }
 
+        // NVIDIA's compilers keep every library that is named, where a distribution's GCC drops those not yet used.
+        let keeps_libraries = arguments.identity != crate::Identity::Gcc;
+        command.args(keeps_libraries.then_some("-Wl,--push-state,--no-as-needed"));
         let mut objects = link.objects.iter();
         for item in &arguments.items {
             match item {
@@ -117,6 +120,7 @@ impl Driver {
                 Item::Flag(flag) => command.arg(archives::redirected(flag, stand_ins)),
             };
         }
+        command.args(keeps_libraries.then_some("-Wl,--pop-state"));
         if let Some(fortran) = link.fortran {
             command.arg(self.fortran_support(fortran)?.join(ARCHIVE));
         }

@@ -2,7 +2,7 @@
 
 use super::frame::{Frame, spelled_bounds};
 use super::host::Lowering;
-use super::operands::{first_element, guarded, guards};
+use super::operands::{guarded, guards, locate};
 use super::output::Code;
 use super::symbols::{Resolved, Scope, Shape, Type};
 use super::syntax::*;
@@ -86,13 +86,14 @@ fn view(
             format!("error stop 'accscope: use_device on {}, which is not contiguous, is not supported'", data.name());
         measures.run(guarded(&guards, &format!("if (.not. acs_is_contiguous({path})) {stop}")));
     }
+    let address = measures.integer(scope, "device", 0);
+    measures.run(guarded(&guards, &locate(&address, index, &path, symbol)));
     let mut measure = |stem: &str, unset: i64, value: String| {
         let name = measures.integer(scope, stem, unset);
         measures.run(guarded(&guards, &format!("{name} = {value}")));
         name
     };
-    let address =
-        measure("device", 0, format!("acs_device_pointer({index}_4, acs_loc({}))", first_element(&path, rank)));
+
     let mut end = |end: &str, unset, at| match (end, has_no_end && at == rank) {
         ("ubound", true) => "*".into(),
         _ => measure(end, unset, format!("acs_{end}({path},{at},8)")),

@@ -3,7 +3,7 @@
 use super::elements::{array_part, element, extents, indices};
 use super::frame::Frame;
 use super::output::Code;
-use super::symbols::{Resolved, Scope, Shape, Type};
+use super::symbols::{Resolved, Scope, Shape, Symbol, Type};
 use super::syntax::{Counter, Expr};
 use crate::directive::{Directive, Kind, Variable};
 use crate::{Diagnostic, Diagnostics, Fault};
@@ -78,6 +78,18 @@ pub fn guarded(guards: &[String], text: &str) -> String {
 pub fn first_element(name: &str, rank: usize) -> String {
     let bounds: Vec<_> = (1..=rank).map(|dimension| format!("acs_lbound({name},{dimension})")).collect();
     if rank == 0 { name.into() } else { format!("{name}({})", bounds.join(",")) }
+}
+
+/// Sets a variable to the device's address of an operand. An empty array is never present, and has no first element.
+pub fn locate(variable: &str, operand: usize, name: &str, symbol: &Symbol) -> String {
+    let look_up = |start: &str| format!("{variable} = acs_device_pointer({operand}_4, acs_loc({start}))");
+    match symbol.shape {
+        Shape::Scalar | Shape::AssumedSize(_) => look_up(name),
+        _ => format!(
+            "if (acs_count({name},kind=8) > 0) then\n{}\nelse\n{variable} = acs_loc({name})\nend if",
+            look_up(&first_element(name, symbol.rank()))
+        ),
+    }
 }
 
 /// The rank, bounds and addresses that `acs_pointer` takes.

@@ -3,7 +3,7 @@
 use super::printer::thread;
 use super::{Device, Frame};
 use crate::fortran::frame::spelled_bounds;
-use crate::fortran::operands::first_element;
+use crate::fortran::operands::locate;
 use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Type};
 use crate::ir::Level;
@@ -110,8 +110,9 @@ impl Device<'_, '_> {
                     let ends =
                         |at| ["lbound", "ubound"].map(|it| argument(it, format!("acs_{it}({name},{at},8)"))).into();
                     let bounds = spelled_bounds(&Vec::from_iter((1..=symbol.rank()).map(ends)));
-                    let address = format!("acs_device_pointer(0_4, acs_loc({}))", first_element(name, symbol.rank()));
-                    views.place(scope, &of, name, &bounds, &argument("device", address));
+                    let address = argument("device", "0".into());
+                    host.run(locate(&address, 0, name, &symbol));
+                    views.place(scope, &of, name, &bounds, &address);
                 }
                 (_, Some(Passed::Value { prefers_device }), Some(of)) => {
                     let place = format!(
