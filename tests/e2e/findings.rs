@@ -263,3 +263,10 @@ fn help_gives_the_name_that_a_dummy_argument_has_for_the_array() {
     let help = report.0["findings"][0]["help"].as_str().unwrap();
     assert!(help.ends_with("`buffer` is called `halo`"), "{help}");
 }
+
+#[test]
+fn a_frame_inherits_no_stale_values_from_one_that_has_ended() {
+    for level in ["-O0", "-O2"] {
+        crate::harness::matches_serial("runtime/ended_frame.c", &[level]);
+    }
+}

@@ -101,6 +101,24 @@ impl Marks {
         stands
     }
 
+    /// The next frame's writes to such bytes go unseen, and may leave the checksum as it was.
+    fn forget_ended_frames(&mut self, page: u64) {
+        let mut ended = Vec::new();
+        for marked in [Mark::Stale, Mark::Unset].iter().filter_map(|&mark| self[mark].page(page)) {
+            marked.for_each_run(|run| {
+                let run = page * PAGE + run.start..page * PAGE + run.end;
+                ended.extend(shadow::is_overwritten(run.clone()).then_some(run));
+            });
+        }
+        if !ended.is_empty() && self.verify(page) {
+            for run in ended {
+                self.sets[Mark::Stale as usize].remove(run.clone());
+                self.sets[Mark::Unset as usize].remove(run);
+            }
+            self.seal(page);
+        }
+    }
+
     fn seal(&mut self, page: u64) {
         match self.checksum(page) {
             Some(checksum) => self.checksums.insert(page, checksum),
@@ -110,6 +128,7 @@ impl Marks {
 
     pub fn add(&mut self, mark: Mark, bytes: &ByteSet) {
         for (number, page) in bytes.pages() {
+            self.forget_ended_frames(number);
             let is_sealed = matches!(mark, Mark::Stale | Mark::Unset);
             if is_sealed {
                 self.verify(number);
@@ -131,6 +150,7 @@ impl Marks {
             if !self[mark].touches(inside.clone()) {
                 continue;
             }
+            self.forget_ended_frames(page);
             let is_sealed = matches!(mark, Mark::Stale | Mark::Unset);
             if is_sealed && inside.end - inside.start < PAGE {
                 self.verify(page);

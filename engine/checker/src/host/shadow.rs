@@ -77,6 +77,15 @@ pub fn is_watched(bytes: Bytes) -> bool {
     find(cells(bytes), |cell| cell == WATCHED).is_some()
 }
 
+/// Whether GCC's code has written over the cell of one of these watched bytes, as it does when a frame starts or ends.
+pub(crate) fn is_overwritten(bytes: Bytes) -> bool {
+    let is_ours = |cell: u8| cell == WATCHED || cell == AWAY || is_block_end(cell) || is_block_start(cell);
+    // SAFETY: atomics of any size may be read where there are atomic bytes.
+    let (head, words, tail) = unsafe { cells(bytes).align_to::<std::sync::atomic::AtomicU64>() };
+    let doubtful = words.iter().map(|word| word.load(Relaxed)).filter(|&word| word != u64::MAX);
+    !head.iter().chain(tail).map(|cell| cell.load(Relaxed)).chain(doubtful.flat_map(u64::to_le_bytes)).all(is_ours)
+}
+
 /// Watches the granules of a page that hold any of `bits`, and no others.
 pub(crate) fn paint(page: u64, bits: &Bits) {
     let device = DEVICE.load(Relaxed);
