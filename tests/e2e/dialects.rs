@@ -25,6 +25,31 @@ fn an_input_may_be_changed_through_this_files_generics_and_bindings() {
 }
 
 #[test]
+fn an_inputs_allocatable_component_may_be_assigned() {
+    let folder = Folder::new();
+    let text = |component: &str| {
+        format!(
+            "type grid\ninteger, allocatable :: work(:)\ninteger :: plain(1)\nend type\ntype(grid) :: g\ng%work = [1]\n\
+             call fill(g)\nprint '(i0)', g%work\ncontains\nsubroutine fill(own)\ntype(grid), intent(in) :: own\n\
+             !$acc kernels\nown%{component}(1) = 7\n!$acc end kernels\nend subroutine\nend\n"
+        )
+    };
+    folder.write("a.f90", text("work"));
+    assert_eq!(folder.run(&["a.f90"]).0.succeeds().stdout, "7\n");
+    folder.write("b.f90", text("plain"));
+    assert!(folder.accscope(&["fc", "b.f90"]).stderr.contains("INTENT(IN)"));
+}
+
+#[test]
+fn a_fortran_macro_may_paste_tokens() {
+    let folder = Folder::new();
+    let text = "#define PASTE(a, b) a ## b\n#define KIND(bits) PASTE(int, bits)\n#define BITS 16\n\
+                use iso_fortran_env\nprint '(a, i0)', 'a ## b ', KIND(BITS)\nend\n";
+    folder.write("a.F90", text);
+    assert_eq!(folder.run(&["a.F90"]).0.succeeds().stdout, "a ## b 2\n");
+}
+
+#[test]
 fn a_programs_own_comparison_of_logicals_is_left_alone() {
     let folder = Folder::new();
     let text = "module own\ninterface operator(==)\nmodule procedure differ\nend interface\ncontains\n\

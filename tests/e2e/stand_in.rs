@@ -39,6 +39,15 @@ fn a_library_may_come_before_the_object_that_needs_it() {
 }
 
 #[test]
+fn gccs_warnings_do_not_fail_a_build_for_nvhpc() {
+    let folder = Folder::new();
+    folder.write("a.f90", "integer :: unused\nend\n");
+    let built = Output::of(&mut with_links(&folder, "nvfortran -Wall -Werror a.f90")).succeeds();
+    assert!(built.stderr.contains("Unused variable"), "{}", built.stderr);
+    assert!(folder.accscope(&["fc", "-Wall", "-Werror", "a.f90"]).stderr.contains("treated as errors"));
+}
+
+#[test]
 fn the_links_answer_as_nvidias_compilers_do() {
     let folder = Folder::new();
     let answer = |line: &str| Output::of(&mut with_links(&folder, line)).succeeds();

@@ -174,6 +174,10 @@ impl Arguments {
                 if text == "-Werror" && rest.front().is_some_and(|next| next == "all-warnings") {
                     rest.pop_front();
                 }
+                // GCC warns of much that NVIDIA's compilers do not.
+                if text == "-Werror" && identity != Identity::Gcc {
+                    continue;
+                }
                 let (name, value) = split_value(&word, &mut rest)?;
                 if name == "-x" {
                     forced_language =

@@ -127,7 +127,7 @@ fn for_any(name: &str, options: &[&str], tool: Tool) -> Option<&'static str> {
     let is_all_or = |wanted: &[&str]| options.is_empty() || options.iter().any(|option| wanted.contains(option));
     Some(match name {
         "-noacc" => "-fno-openacc",
-        "-nomp" => "-fno-openmp",
+        "-nomp" | "-Mnoopenmp" => "-fno-openmp",
         "-fast" | "-fastsse" => "-O2",
         "-O4" => "-O3",
         "-gopt" => "-g",

@@ -33,7 +33,7 @@ pub(super) fn respell(names: &Names, edits: &mut Edits) {
             if has("if") {
                 line.integer_condition();
             }
-            if has("call allocate") {
+            if has("call allocate %") {
                 line.changed_inputs(&lower);
             }
         }
@@ -191,6 +191,11 @@ impl Liberties<'_> {
         };
         let changed = match reading {
             Reading::Simple(Kind::Allocate(objects, _) | Kind::Deallocate(objects, _)) => objects,
+            // Their compiler takes what an allocatable component holds to be no part of the argument.
+            Reading::Simple(Kind::Assignment { target, .. }) if is_input(&target) => {
+                let parts = self.names.resolve(self.region, &target).unwrap_or_default();
+                Vec::from_iter(parts.iter().skip(1).any(|it| it.has("ALLOCATABLE")).then_some(target))
+            }
             Reading::Simple(Kind::Call(call)) => {
                 if let Some(("move_alloc", arguments)) = call.as_call() {
                     arguments.iter().map(|it| it.value.clone()).collect()

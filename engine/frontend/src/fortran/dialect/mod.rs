@@ -62,6 +62,22 @@ impl Edits {
     }
 }
 
+/// NVIDIA's preprocessor joins the tokens around `##` in a macro, and gfortran's leaves it as it is.
+fn paste_tokens(edits: &mut Edits) {
+    for at in 0..edits.lines.len() {
+        let text = &edits.lines[at].text;
+        // A format may hold Hollerith text.
+        if !text.contains("##") || declaration::first_name(text) == "format" {
+            continue;
+        }
+        let marks = tokenize(text).into_iter().map(|(_, start)| start).filter(|&start| text[start..].starts_with("##"));
+        let pasted = Vec::from_iter(marks).into_iter().rev().fold(text.clone(), |text, start| {
+            format!("{}{}", text[..start].trim_end(), text[start..].trim_start_matches('#').trim_start())
+        });
+        edits.replace(at, pasted);
+    }
+}
+
 pub fn standardise(text: &str, path: &str, form: Form, flags: &[String]) -> Standard {
     // Lowering says why a source cannot be read.
     let Ok(source) = Source::read(text, path, form, flags) else { return Standard::default() };
@@ -71,6 +87,7 @@ pub fn standardise(text: &str, path: &str, form: Form, flags: &[String]) -> Stan
     let Source { lines, include_directories, liberties, has_cuda_lines, .. } = source;
     let mut edits =
         Edits { lines, added: Vec::new(), is_changed: has_cuda_lines || !liberties.is_empty(), diagnostics: liberties };
+    paste_tokens(&mut edits);
     let has_cuda = flags.iter().any(|flag| flag == crate::CUDA);
     let names = names::Names::read(&edits.lines, include_directories, has_cuda);
     liberties::respell(&names, &mut edits);
