@@ -50,6 +50,25 @@ fn a_fortran_macro_may_paste_tokens() {
 }
 
 #[test]
+fn a_generic_may_join_host_and_device_procedures_of_other_files() {
+    let folder = Folder::new();
+    let specific = |side: &str, attribute: &str| {
+        format!(
+            "module {side}_side\ncontains\nsubroutine on_{side}(a)\nreal{attribute} :: a(:)\nprint '(a)', '{side}'\n\
+             end subroutine\nend module\n"
+        )
+    };
+    folder.write("host.f90", specific("host", ""));
+    folder.write("device.f90", specific("device", ", device"));
+    let generic = "module both\nuse host_side\nuse device_side\ninterface send\nprocedure :: on_host\nprocedure :: on_device\n\
+                   end interface\nend module\n";
+    folder.write("both.f90", generic);
+    folder.write("main.f90", "use both\nreal :: a(4)\nreal, device :: b(4)\ncall send(b)\ncall send(a)\nend\n");
+    let (output, _) = folder.run(&["host.f90", "device.f90", "both.f90", "main.f90", "-cuda"]);
+    assert_eq!(output.succeeds().stdout, "device\nhost\n");
+}
+
+#[test]
 fn a_programs_own_comparison_of_logicals_is_left_alone() {
     let folder = Folder::new();
     let text = "module own\ninterface operator(==)\nmodule procedure differ\nend interface\ncontains\n\

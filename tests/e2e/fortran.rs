@@ -111,6 +111,21 @@ fn empty_arrays_pass_the_checks_of_bounds() {
 }
 
 #[test]
+fn a_reduction_on_one_element_may_call_another_files_routine() {
+    let folder = Folder::new();
+    folder.write(
+        "twice.f90",
+        "module tools\ncontains\nreal function twice(x)\n!$acc routine seq\ntwice = 2 * x\nend function\nend module\n",
+    );
+    let main = "module means\nreal, allocatable :: total(:)\nend module\nuse means\nuse tools\ntotal = [1, 2]\n\
+                !$acc parallel loop reduction(+:total(2))\ndo i = 1, 1000\ntotal(2) = total(2) + twice(real(i))\nend do\n\
+                print '(i0, 1x, i0)', nint(total)\nend\n";
+    folder.write("main.f90", main);
+    let (output, report) = folder.run(&["twice.f90", "main.f90"]);
+    assert_eq!((output.succeeds().stdout.as_str(), report.findings("error")), ("1 1001002\n", vec![]));
+}
+
+#[test]
 fn stores_that_gcc_would_join_may_come_before_a_vector_loop() {
     matches_serial("fortran/vector_register.f90", &[]);
 }

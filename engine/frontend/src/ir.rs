@@ -117,6 +117,8 @@ pub struct Access {
     pub indirect: Option<usize>,
     /// It is of what an allocatable component holds, which lies outside the variable's own bytes.
     pub is_in_allocation: bool,
+    /// A callee may make it under a name of its own, which no private copy stands for.
+    pub is_by_callee: bool,
     /// Where the language says that accesses of different types never overlap, a word for this one's.
     pub element: Option<String>,
     pub mode: Mode,
@@ -216,6 +218,7 @@ impl Access {
             subscripts,
             indirect,
             is_in_allocation: false,
+            is_by_callee: false,
             element,
             mode,
             atomic,

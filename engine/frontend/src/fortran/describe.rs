@@ -470,7 +470,8 @@ impl Describer<'_> {
             Some((_, _, is_written)) => *is_written |= access.writes(),
             None => {
                 let subscripts = vec![None; access.subscripts.len()];
-                let any = Access { subscripts, mode: Mode::Read, text: data.name(), ..access.clone() };
+                let any =
+                    Access { subscripts, mode: Mode::Read, text: data.name(), is_by_callee: true, ..access.clone() };
                 self.reached.push((any, storage, access.writes()));
             }
         }

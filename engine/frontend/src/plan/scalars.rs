@@ -225,7 +225,9 @@ impl Planner<'_> {
                 let (subscripts, id) = (&own.parts[0].subscripts, region.named(own, steps));
                 let is_element = own.parts.len() == 1 && subscripts.iter().all(|it| matches!(it, Subscript::Index(_)));
                 let mut used = ir::accesses(steps);
-                used.retain(|it| Some(it.variable) == id && it.subscripts.len() == subscripts.len());
+                used.retain(|it| {
+                    Some(it.variable) == id && it.subscripts.len() == subscripts.len() && !it.is_by_callee
+                });
                 directive.reductions().any(|(_, other)| other.name() == own.name() && other.parts != own.parts)
                     || is_element && used.iter().any(|it| it.subscripts != used[0].subscripts)
             };

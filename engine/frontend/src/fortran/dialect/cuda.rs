@@ -46,6 +46,7 @@ pub(super) fn translate(names: &Names, flags: &[String], edits: &mut Edits) -> b
     }
     if (names.has_cuda || has_attributes) && !edits.diagnostics.has_errors() {
         declare_storage(names, edits);
+        mark_dummies(names, edits);
         let generics = split_generics(names, edits);
         host_code(&mut DeviceData { names, edits, generics, at: 0, addresses: Vec::new() }, flags);
     }
@@ -95,6 +96,26 @@ fn declare_storage(names: &Names, edits: &mut Edits) {
     }
 }
 
+/// Another module may put these procedures into a generic.
+fn mark_dummies(names: &Names, edits: &mut Edits) {
+    for module in names.regions.iter().filter(|it| it.is == Is::Unit(UnitKind::Module)) {
+        let mut procedures = Vec::from_iter(&module.procedures);
+        procedures.sort();
+        for (name, &at) in procedures {
+            for (dummy, declared) in names.procedure(&names.regions[at]).dummies {
+                for attribute in MARKED_ATTRIBUTES.iter().filter(|it| declared.has(it)) {
+                    let constant = mark(&module.name, &format!("{name}({dummy})"), attribute);
+                    edits.insert(
+                        module.end,
+                        declared.lines[0],
+                        format!("integer, parameter, public :: {constant} = 1"),
+                    );
+                }
+            }
+        }
+    }
+}
+
 /// Gives a generic of its own to each pattern of `device` and `managed` arguments, which is a bit for each in its lower
 /// and upper half. Returns their names.
 fn split_generics(names: &Names, edits: &mut Edits) -> Vec<String> {
@@ -119,11 +140,7 @@ fn split_generics(names: &Names, edits: &mut Edits) -> Vec<String> {
         }
         let bodies = names.regions.iter().filter(|it| it.parent == Some(index));
         specifics.extend(bodies.map(|it| (it.body - 1, it.end, it.name.clone(), true)));
-        let patterns = Vec::from_iter(
-            specifics
-                .iter()
-                .map(|it| parent.procedures.get(&it.2).map_or(0, |&at| pattern(names.procedure(&names.regions[at])))),
-        );
+        let patterns = Vec::from_iter(specifics.iter().map(|it| names.find(generic.parent, &it.2).map_or(0, pattern)));
         if patterns.iter().all(|it| *it == patterns[0]) {
             continue;
         }

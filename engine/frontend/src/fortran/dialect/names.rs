@@ -340,13 +340,16 @@ impl Names {
     }
 
     fn imported(&self, module: &str, name: &str, entity: &Entity) -> Declared {
-        let marked = MARKED_ATTRIBUTES.into_iter().filter(|it| self.is_marked(module, name, it)).map(String::from);
-        let dummy = |(name, words): &(String, Vec<String>)| {
-            (name.clone(), Declared { attributes: words.clone(), ..Declared::default() })
+        let marked = |path: String| {
+            MARKED_ATTRIBUTES.into_iter().filter(move |it| self.is_marked(module, &path, it)).map(String::from)
+        };
+        let dummy = |(dummy, words): &(String, Vec<String>)| {
+            let attributes = words.iter().cloned().chain(marked(format!("{name}({dummy})"))).collect();
+            (dummy.clone(), Declared { attributes, ..Declared::default() })
         };
         Declared {
             of: entity.of.clone(),
-            attributes: entity.attributes.iter().cloned().chain(marked).collect(),
+            attributes: entity.attributes.iter().cloned().chain(marked(name.into())).collect(),
             module: module.into(),
             dummies: entity.dummies.iter().map(dummy).collect(),
             specifics: entity.specifics.clone(),
