@@ -126,6 +126,21 @@ fn a_reduction_on_one_element_may_call_another_files_routine() {
 }
 
 #[test]
+fn a_kernel_whose_work_is_all_dead_still_gets_its_arguments() {
+    let folder = Folder::new();
+    let fortran = "module levels\ninteger :: top = 20\nreal, allocatable :: depth(:)\ncontains\nsubroutine measure\n!$acc serial\n\
+                   unused = sum(depth(top - 4:top))\n!$acc end serial\nend subroutine\nend module\nuse levels\n\
+                   allocate(depth(2000), source=1.0)\n!$acc data copyin(depth)\ncall measure\n!$acc end data\nend\n";
+    folder.write("a.f90", fortran);
+    folder.write("a.c", "int main(int n) {\nfloat unused, a[400] = {0};\n#pragma acc serial\nunused = a[n];\n}\n");
+    for source in ["a.f90", "a.c"] {
+        let (output, report) = folder.run(&[source, "-O2"]);
+        output.succeeds();
+        assert_eq!((report.counts()[2], report.findings("error")), (1, vec![]));
+    }
+}
+
+#[test]
 fn stores_that_gcc_would_join_may_come_before_a_vector_loop() {
     matches_serial("fortran/vector_register.f90", &[]);
 }

@@ -347,16 +347,18 @@ impl<'a> Writer<'a> {
         let Some(Construct { launch, .. }) = &mut self.construct else { return };
         launch.is_open = false;
         let (mut arguments, prologue) = (launch.arguments.clone(), launch.prologue.clone());
+        arguments.extend((!arguments.iter().any(|it| it == gangs)).then(|| gangs.into()));
         let firstprivate: String = arguments.iter().map(|name| format!(" firstprivate({name})")).collect();
         let function = (!self.program.cpp && self.is_under_openmp()).then(|| self.out.fresh("launch"));
         if let Some(function) = &function {
-            arguments.extend((!arguments.iter().any(|it| it == gangs)).then(|| gangs.into()));
             let parameters = Vec::from_iter(arguments.iter().map(|name| format!("__typeof__({name}) {name}")));
             self.emit(&format!("__attribute__((__noinline__)) void {function}({}) {{", parameters.join(", ")));
         }
         self.emit(&format!(
             "#pragma acc parallel num_gangs({gangs}) num_workers({workers}) vector_length({lanes}){firstprivate}\n{{ {prologue}"
         ));
+        // GCC leaves the table of arguments unset if the host's version of a kernel turns out to use none.
+        self.emit(&format!(r#"if (!__builtin_acc_on_device(5)) __asm__ __volatile__ ("" : : "r"({gangs}));"#));
         self.code += &body;
         self.emit(&function.map_or("}".into(), |function| format!("}} }} {function}({});", arguments.join(", "))));
     }

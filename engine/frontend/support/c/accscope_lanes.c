@@ -19,6 +19,10 @@ enum { WARP = 32, COUNTER_BYTES = 64, SLOT_BYTES = 16 };
   }                                                                   \
   _Pragma("acc routine seq") int accscope_##name(void) { return name(); }
 
+/* GCC leaves the table of arguments unset if the host's version of a kernel turns out to use none. */
+#pragma acc routine seq
+void accscope_keep(long argument) { (void)argument; }
+
 SPECIAL_REGISTER(gang, "ctaid.x", 0)
 SPECIAL_REGISTER(gangs, "nctaid.x", 1)
 SPECIAL_REGISTER(worker, "tid.y", 0)

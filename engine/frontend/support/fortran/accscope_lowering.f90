@@ -134,6 +134,10 @@ module accscope_lowering
     pure integer(4) function acs_gang() bind(c, name='accscope_gang')
       !$acc routine seq
     end function
+    subroutine acs_keep(argument) bind(c, name='accscope_keep')
+      !$acc routine seq
+      integer(8), value :: argument
+    end subroutine
     pure integer(4) function acs_gangs() bind(c, name='accscope_gangs')
       !$acc routine seq
     end function

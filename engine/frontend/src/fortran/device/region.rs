@@ -52,6 +52,7 @@ impl Device<'_, '_> {
         let inside = self.print_list(scope, body, origin);
         views.declare(format!("integer(4) :: {}", thread(Level::Gang)));
         views.run(format!("{} = acs_gang()", thread(Level::Gang)));
+        views.run(format!("call acs_keep({})", self.own(gangs)));
         let mut clauses = self.pass_variables(&mut host, &mut views);
         // Where a module has a `declare`, gfortran puts a data region around the procedure, and would copy the
         // variables of its blocks both ways.
