@@ -45,7 +45,7 @@ fn under_gvmode_a_vector_routine_is_as_wide_as_its_caller() {
     }
 }
 
-/// `weights` is sound, so the loops that use it are unrolled.
+/// `weights` is sound, which alone would have its loops unrolled.
 #[test]
 fn unrolling_hides_no_defect_of_a_small_array() {
     let errors = |clause: &str, declaration: &str, fill: &str| {

@@ -257,11 +257,10 @@ impl<'a> Writer<'a> {
             let [_, before, after] = declaration_parts(declaration, declarator);
             let id = arrays.iter().find(|it| it.1 == declarator).map(|it| it.0);
             let moved = id.and_then(|id| Some((id, lowered.locals.get(&id)?)));
-            let last = moved.and_then(|(_, code)| code.last());
-            let has_value = matches!(last, Some(Stmt::Copy(data, _)) if data.has_value);
+            let has_value =
+                moved.is_none_or(|(_, code)| matches!(code.last(), Some(Stmt::Copy(data, _)) if data.has_value));
             // In C++ the unused original stays, for `decltype`.
-            let is_kept =
-                !matches!(last, Some(Stmt::Copy(..))) || has_value || id.is_some_and(|id| self.takes_reference(id));
+            let is_kept = has_value || id.is_some_and(|id| self.takes_reference(id));
             if is_kept {
                 let code = self.expression(declarator);
                 self.emit(&format!("{specifiers} {code};"));

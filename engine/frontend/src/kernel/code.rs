@@ -12,7 +12,7 @@ pub struct Program {
     pub main: Vec<Stmt>,
     /// What stands in the place of each counted loop of the user's code.
     pub loops: BTreeMap<LoopId, Vec<Stmt>>,
-    /// What follows the declaration of each local that lives elsewhere, or must stay in memory.
+    /// What follows the declaration of each local that lives elsewhere.
     pub locals: BTreeMap<VariableId, Vec<Stmt>>,
 }
 

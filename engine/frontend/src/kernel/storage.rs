@@ -165,10 +165,8 @@ impl Lowering<'_> {
             } else if data.class == Class::Scalar && !self.keeps_in_memory(&data, steps)
                 || is_alone && self.fits_stack(&data)
             {
-                let may_be_unset = data.written.is_some()
-                    && data
-                        .variable
-                        .is_some_and(|id| ir::is_read_first(steps, id) || self.context.plan.exposed.contains(&id));
+                let may_be_unset =
+                    data.written.is_some() && data.variable.is_some_and(|id| ir::is_read_first(steps, id));
                 exposed.extend((is_alone && may_be_unset).then(|| Stmt::Expose(data.clone())));
                 copies.push(Stmt::Copy(if data.guards.is_empty() { data } else { self.measure(&data, out) }, None));
             } else {
@@ -249,8 +247,6 @@ impl Lowering<'_> {
             };
             if !stays {
                 self.move_local(id, &data, false);
-            } else if self.context.plan.exposed.contains(&id) && !data.has_value {
-                self.program.locals.insert(id, vec![Stmt::Expose(data)]);
             }
         }
     }

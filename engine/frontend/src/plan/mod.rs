@@ -38,8 +38,6 @@ pub struct Plan {
     pub loops: BTreeMap<LoopId, LoopPlan>,
     /// Scalars from outside whose new values must reach the host or a later kernel: they need an implicit `copy`.
     pub copied: Variables,
-    /// Arrays that unrolling must not move to registers, since the checker has to see whether they are set.
-    pub exposed: Variables,
     pub reports: Vec<LoopReport>,
     /// Private variables and reductions that no clause asked for. The language adds implicit copies.
     pub implied: Vec<Implied>,
@@ -161,7 +159,7 @@ pub fn plan(region: &Region, context: &Context) -> Result<Plan, Diagnostics> {
     if region.directive.kind.compute().is_some() && plan.has_only_plain_gang_loops() {
         plan.loops.values_mut().for_each(|it| it.takes_runs = it.has(Level::Gang));
     }
-    unrolling::unroll_short_loops(region, &mut plan);
+    unrolling::unroll_short_loops(region, &mut plan.loops);
     plan.reports.sort_by_key(|report| report.line);
     Ok(plan)
 }

@@ -12,10 +12,8 @@ const MOST_STEPS: usize = 200_000;
 #[derive(Default)]
 pub(super) struct SmallArrays {
     pub sound: Variables,
-    /// In registers, a read of an unset element would go unseen.
-    pub maybe_unset: Variables,
-    /// GCC would drop an access that it can see to be out of bounds.
-    pub maybe_overrun: Variables,
+    /// These may have a defect, which the checker finds only in loops that stay as they are.
+    pub doubtful: Variables,
 }
 
 /// Follows short loops one iteration at a time.
@@ -54,8 +52,8 @@ impl SmallArrays {
             return SmallArrays::default();
         }
         let Follower { own, read_unset, out_of_bounds, varying, .. } = follower;
-        let fixed = &(&own - &varying) - &out_of_bounds;
-        SmallArrays { sound: &fixed - &read_unset, maybe_unset: &fixed & &read_unset, maybe_overrun: out_of_bounds }
+        let doubtful = &(&read_unset - &varying) | &out_of_bounds;
+        SmallArrays { sound: &(&own - &doubtful) - &varying, doubtful }
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! GCC puts all of a function's arrays in one frame, and one varying subscript keeps all of that frame in memory.
 
+use super::LoopPlan;
 use super::small_arrays::{MOST_ITERATIONS, SmallArrays};
-use super::{LoopPlan, Plan};
 use crate::ir::{self, Loop, LoopId, Polynomial, Region, Step, VariableId, Variables};
 use std::collections::BTreeMap;
 
@@ -13,15 +13,10 @@ const MOST_ACCESSES: usize = 2000;
 /// The least and the greatest value of each unrolled index.
 type Ranges = BTreeMap<VariableId, [i64; 2]>;
 
-pub(super) fn unroll_short_loops(region: &Region, plan: &mut Plan) {
+pub(super) fn unroll_short_loops(region: &Region, plans: &mut BTreeMap<LoopId, LoopPlan>) {
     let arrays = SmallArrays::of(region);
     if !arrays.sound.is_empty() {
-        visit(&region.body, &Ranges::new(), &arrays, &mut plan.loops);
-        let unrolled = ir::loops(&region.body)
-            .into_iter()
-            .filter(|it| plan.loops.get(&it.id).is_some_and(|it| it.unrolled.is_some()));
-        let used = Variables::from_iter(unrolled.flat_map(|it| ir::accesses(&it.body)).map(|it| it.variable));
-        plan.exposed = &used & &arrays.maybe_unset;
+        visit(&region.body, &Ranges::new(), &arrays, plans);
     }
 }
 
@@ -29,7 +24,7 @@ fn visit(steps: &[Step], outer: &Ranges, arrays: &SmallArrays, plans: &mut BTree
     for subject in ir::outer_loops(steps) {
         let mut ranges = outer.clone();
         let fits = unrolled_accesses(subject, outer, plans).is_some_and(|count| count <= MOST_ACCESSES);
-        let gains = selects_elements(subject, &arrays.sound) && !selects_elements(subject, &arrays.maybe_overrun);
+        let gains = selects_elements(subject, &arrays.sound) && !selects_elements(subject, &arrays.doubtful);
         if let Some([least, greatest]) = range_of(subject, outer).filter(|_| fits && gains)
             && let Some(plan) = plans.get_mut(&subject.id)
         {
