@@ -28,7 +28,7 @@ pub struct Variable {
     /// As clauses name it.
     pub name: String,
     pub class: Class,
-    /// Along each dimension, if they are constants and the array is the procedure's own.
+    /// Along each dimension, if they are constants and the array is no argument.
     pub bounds: Vec<(i64, i64)>,
     /// Declared inside the region, where a [`Step::Declare`] stands.
     pub local: bool,

@@ -93,7 +93,6 @@ fn view(
         measures.run(guarded(&guards, &format!("{name} = {value}")));
         name
     };
-
     let mut end = |end: &str, unset, at| match (end, has_no_end && at == rank) {
         ("ubound", true) => "*".into(),
         _ => measure(end, unset, format!("acs_{end}({path},{at},8)")),

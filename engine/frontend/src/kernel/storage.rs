@@ -101,6 +101,11 @@ impl Lowering<'_> {
         data.into()
     }
 
+    /// A copy on the stack needs no sizes, only whether the original has storage.
+    fn measure_if_guarded(&mut self, data: Rc<Data>, out: &mut Vec<Stmt>) -> Rc<Data> {
+        if data.guards.is_empty() { data } else { self.measure(&data, out) }
+    }
+
     /// A variable that is zero until it is set, on the side that evaluates `value`.
     fn hold_where(&mut self, value: &Int, stem: &str, out: &mut Vec<Stmt>) -> Name {
         if value.is_hosts() { self.hold_on_host(stem, 0.into()) } else { self.hold(stem, false, 0.into(), out) }
@@ -168,7 +173,7 @@ impl Lowering<'_> {
                 let may_be_unset =
                     data.written.is_some() && data.variable.is_some_and(|id| ir::is_read_first(steps, id));
                 exposed.extend((is_alone && may_be_unset).then(|| Stmt::Expose(data.clone())));
-                copies.push(Stmt::Copy(if data.guards.is_empty() { data } else { self.measure(&data, out) }, None));
+                copies.push(Stmt::Copy(self.measure_if_guarded(data, out), None));
             } else {
                 let data = self.measure(&data, out);
                 copies.push(Stmt::Copy(data.clone(), Some(self.reserve(&data, &[], false, out))));
@@ -375,8 +380,7 @@ impl Lowering<'_> {
 
     /// Saves the values, and returns statements that make copies which start with them.
     pub(super) fn copy_values(&mut self, scalars: Vec<Rc<Data>>, out: &mut Vec<Stmt>) -> Vec<Stmt> {
-        let measured = |data: Rc<Data>| if data.guards.is_empty() { data } else { self.measure(&data, out) };
-        let scalars = Vec::from_iter(scalars.into_iter().map(measured));
+        let scalars = Vec::from_iter(scalars.into_iter().map(|data| self.measure_if_guarded(data, out)));
         let mut copies = Vec::from_iter(scalars.iter().map(|data| Stmt::Copy(data.clone(), None)));
         for data in scalars {
             let value = self.name("value");

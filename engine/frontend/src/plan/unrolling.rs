@@ -36,11 +36,11 @@ fn visit(steps: &[Step], outer: &Ranges, arrays: &SmallArrays, plans: &mut BTree
 }
 
 fn selects_elements(subject: &Loop, own: &Variables) -> bool {
-    let accesses = ir::accesses(&subject.body).into_iter().filter(|it| own.contains(&it.variable));
+    let mut accesses = ir::accesses(&subject.body);
+    accesses.retain(|it| own.contains(&it.variable));
     let bounds = ir::loops(&subject.body).into_iter().flat_map(|it| [&it.first, &it.last]);
-    let mut positions = accesses.flat_map(|it| &it.subscripts).chain(bounds).flatten();
-    ir::accesses(&subject.body).iter().any(|it| own.contains(&it.variable))
-        && positions.any(|it| it.variables().any(|id| id == subject.index))
+    let mut positions = accesses.iter().flat_map(|it| &it.subscripts).chain(bounds).flatten();
+    !accesses.is_empty() && positions.any(|it| it.variables().any(|id| id == subject.index))
 }
 
 /// `None` unless one thread runs all of the nest, and each of its loops is short.

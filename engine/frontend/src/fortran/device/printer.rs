@@ -351,9 +351,9 @@ impl<'a> Device<'a, '_> {
         let target = if symbol.has("TARGET") { ", target" } else { "" };
         // A callee takes a pointer with no target for an absent argument.
         let may_be_absent = symbol.has("OPTIONAL") && !symbol.is_dynamic() && self.unit.passes_on(scope, &name);
-        let presence = data.held.first().filter(|_| may_be_absent).map(|held| self.condition(&held.clone().less(1)));
+        let absence = data.held.first().filter(|_| may_be_absent).map(|held| self.condition(&held.clone().less(1)));
         if let Some(address) = address {
-            let place = if target.is_empty() && presence.is_none() { Frame::place } else { Frame::point };
+            let place = if target.is_empty() && absence.is_none() { Frame::place } else { Frame::point };
             place(frame, scope, of, &name, &self.bounds(data), &self.long(address));
         } else if of.ends_with("allocatable") || of.ends_with("pointer") {
             frame.declare(format!("{of}{target} :: {name}{}", deferred(symbol.rank())));
@@ -361,13 +361,13 @@ impl<'a> Device<'a, '_> {
                 let allocation = format!("allocate({name}{})", self.bounds(data));
                 frame.run(self.if_held(data, &allocation));
             }
-        } else if presence.is_some() {
+        } else if absence.is_some() {
             frame.pointer_to_own(scope, of, &name, &symbol.constant_bounds().unwrap_or_default());
         } else {
             let bounds = spelled_bounds(&symbol.constant_bounds().unwrap_or_default());
             frame.declare(format!("{of}{target} :: {name}{bounds}"));
         }
-        if let Some(is_absent) = presence.filter(|_| !of.ends_with("allocatable")) {
+        if let Some(is_absent) = absence.filter(|_| !of.ends_with("allocatable")) {
             frame.run(format!("if ({is_absent}) nullify({name})"));
         }
         let is_own = |guard: &Int| of.ends_with("allocatable") && Some(guard) == data.guards.last();

@@ -61,6 +61,10 @@ pub(super) fn translate(names: &Names, flags: &[String], edits: &mut Edits) -> b
     managed.is_some()
 }
 
+fn declared_mark(module: &str, name: &str, what: &str) -> String {
+    format!("integer, parameter, public :: {} = 1", mark(module, name, what))
+}
+
 fn declare_storage(names: &Names, edits: &mut Edits) {
     for region in &names.regions {
         let parent = region.parent.map(|it| &names.regions[it]);
@@ -72,8 +76,7 @@ fn declare_storage(names: &Names, edits: &mut Edits) {
             for attribute in
                 MARKED_ATTRIBUTES.iter().filter(|it| variable.has(it) && home.is == Is::Unit(UnitKind::Module))
             {
-                let constant = mark(&home.name, &path, attribute);
-                edits.insert(home.end, variable.lines[0], format!("integer, parameter, public :: {constant} = 1"));
+                edits.insert(home.end, variable.lines[0], declared_mark(&home.name, &path, attribute));
             }
             if !variable.has("DEVICE") || variable.has("POINTER") || parent.is_some_and(|it| it.is == Is::Interface) {
                 continue;
@@ -104,12 +107,8 @@ fn mark_dummies(names: &Names, edits: &mut Edits) {
         for (name, &at) in procedures {
             for (dummy, declared) in names.procedure(&names.regions[at]).dummies {
                 for attribute in MARKED_ATTRIBUTES.iter().filter(|it| declared.has(it)) {
-                    let constant = mark(&module.name, &format!("{name}({dummy})"), attribute);
-                    edits.insert(
-                        module.end,
-                        declared.lines[0],
-                        format!("integer, parameter, public :: {constant} = 1"),
-                    );
+                    let path = format!("{name}({dummy})");
+                    edits.insert(module.end, declared.lines[0], declared_mark(&module.name, &path, attribute));
                 }
             }
         }
@@ -163,11 +162,7 @@ fn split_generics(names: &Names, edits: &mut Edits) -> Vec<String> {
         }
         made.push(mark(module, name, "generic"));
         if !module.is_empty() {
-            edits.insert(
-                parent.end,
-                parent.body - 1,
-                format!("integer, parameter, public :: {} = 1", mark(module, name, "generic")),
-            );
+            edits.insert(parent.end, parent.body - 1, declared_mark(module, name, "generic"));
         }
     }
     made

@@ -70,13 +70,10 @@ impl Questions {
             let whole = match &statement.kind {
                 // Its selector may be given a variable of its own.
                 Kind::Construct(Construct { nest: Nest::Select | Nest::Associate, arms, .. }) if !on_device => {
-                    arms[0]
-                        .arguments
-                        .iter()
-                        .filter(|it| {
-                            it.value.descendants().any(|it| it.parts().last().is_some_and(|it| !it.lists.is_empty()))
-                        })
-                        .for_each(|it| self.expression(scope, &it.value, &mut Vec::new()));
+                    let may_be_call = |it: &Expr| it.parts().last().is_some_and(|last| !last.lists.is_empty());
+                    for selector in arms[0].arguments.iter().filter(|it| it.value.descendants().any(may_be_call)) {
+                        self.expression(scope, &selector.value, &mut Vec::new());
+                    }
                     continue;
                 }
                 _ if !on_device => continue,
