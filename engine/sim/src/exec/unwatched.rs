@@ -7,7 +7,7 @@ use super::context::Context;
 use super::lanes::{Lane, Value, try_each_lane};
 use super::observe::Where;
 use super::request::{transfer_run, vector};
-use super::row::Row;
+use super::row::{CHUNK, Row};
 use super::runs::{Memo, Run};
 use super::step::Op;
 use crate::memory::Block;
@@ -105,6 +105,37 @@ pub unsafe extern "C" fn affine<U: Unit, const WRITE: bool>(
         false => serve_lanes::<U, WRITE>(context, &cache.op, |lane| at.at(lane), data),
     };
     served.is_some() || vector::<U, WRITE>(context, &{ cache.op }, Where::Affine(at), data).is_ok()
+}
+
+/// Where lane 0 of a load lies: in its block if that holds whole chunks of neighbouring lanes, and otherwise in `data`,
+/// which is filled. Null after a fault.
+///
+/// # Safety
+/// As for `scalar`.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt"))]
+pub unsafe extern "C" fn find_lanes<U: Unit>(
+    context: &mut Context,
+    cache: *mut AccessCache,
+    data: &Row,
+    base: u64,
+    stride: u64,
+) -> *const U {
+    // SAFETY: the caller's condition.
+    unsafe {
+        let address = base.wrapping_add(displacement(&(*cache).op));
+        let (block, lanes) = (context.memory.block(address), (context.active.last + 1).next_multiple_of(CHUNK));
+        let fits = |&offset: &u64| block.kind.is_global() && block.holds(offset, lanes as u64 * U::BYTES);
+        match block.admit(address, U::BYTES).filter(|_| stride == U::BYTES).filter(fits) {
+            Some(offset) => {
+                (*cache).admit_all(context, &block);
+                block.host.add(offset as usize).cast()
+            }
+            None if affine::<U, false>(context, cache, data, base, stride) => {
+                data.lanes::<U::Register>().as_ptr().cast()
+            }
+            None => std::ptr::null(),
+        }
+    }
 }
 
 /// As [`access_cache::scattered`].

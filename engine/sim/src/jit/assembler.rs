@@ -231,6 +231,10 @@ impl Assembler {
         self.op(&[0x0f, 0x90 | condition.0], Narrow, 0, Operand::Is(register));
     }
 
+    pub fn prefetch(&mut self, operand: Operand) {
+        self.op(&[0x0f, 0x18], Narrow, 2, operand);
+    }
+
     pub fn jump_if(&mut self, condition: Condition, to: Label) {
         self.bytes.extend([0x0f, 0x80 | condition.0, 0, 0, 0, 0]);
         self.jumps.push((self.bytes.len(), to));

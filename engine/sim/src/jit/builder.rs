@@ -49,7 +49,11 @@ impl Builder {
     }
 
     pub fn push(&mut self, inst: Inst) {
-        let mut is_needed = false;
+        let may_change_memory = match &inst {
+            Inst::Access(access) => access.writes,
+            other => matches!(other, Inst::Interpret(_) | Inst::Yield(_) | Inst::Suspend(_)),
+        };
+        let mut is_needed = may_change_memory && self.open_loop.iter().any(|operation| operation.opcode == Fetch);
         if !self.open_loop.is_empty() {
             let is_open = |source| self.open_loop.iter().any(|operation| Source::Vector(operation.to) == source);
             self.graph.visit(&inst, &mut |source| is_needed |= matches!(source, Source::Vector(_)) && is_open(source));

@@ -1,13 +1,13 @@
 //! Machine code for what needs the rest of the simulator: memory, barriers and rare instructions.
 
-use super::assembler::Operand::{At, Is};
+use super::assembler::Operand::{At, Indexed, Is};
 use super::assembler::*;
 use super::calls::{self, InterpretedCall, Status};
 use super::emit::{CONTEXT, Emitter, FRAME, ROWS, home};
 use super::ir::{Access, Interpreted, Scalar, Value, Vector, ZERO};
-use super::translate::Request;
 use crate::exec::access_cache::{self, AccessCache};
 use crate::exec::lanes::Class::{Narrow, Wide};
+use crate::exec::row::CHUNK;
 use crate::exec::{Context, unwatched};
 use accscope_device::watch::{InlineCheck, mix};
 use std::mem::offset_of;
@@ -55,9 +55,11 @@ impl<'a> Emitter<'a> {
 
     pub fn access(&mut self, access: &'a Access) {
         let cache = self.caches.of(&access.op, access.width, access.writes).expose_provenance() as u64;
-        let Request { shape, code, .. } = self.request;
-        let is_unwatched = shape.is_repeat && code.steering.as_ref().is_some_and(|it| it.is_steered(access.op.site));
+        let is_unwatched = self.request.is_unwatched(&access.op);
         let function = match (access.address, access.data) {
+            (Value::Affine(base, stride), Value::Row(row)) if access.found_at.is_some() => {
+                return self.find_lanes(access, cache, [base, stride], row);
+            }
             (Value::Affine(address, _), Value::Affine(data, _)) if is_unwatched => {
                 return self.unwatched_scalar_access(access, cache, address, data);
             }
@@ -125,6 +127,39 @@ impl<'a> Emitter<'a> {
         self.out.op(ADD, Wide, RCX, Is(RDX));
         self.place(found);
         self.transfer(data, access.width, 0, access.writes);
+    }
+
+    /// Lanes stay in memory if the cache's block holds all that a vector loop will read: whole chunks, from lane 0 on.
+    fn find_lanes(&mut self, access: &'a Access, cache: u64, [base, stride]: [Scalar; 2], row: Vector) {
+        let (found, width) = (self.out.label(), usize::from(access.width));
+        let is_elsewhere = self.detour(move |it| {
+            it.row_address(RDX, row);
+            it.load(RCX, base);
+            it.load(R8, stride);
+            it.out.constant(RSI, cache);
+            it.call([unwatched::find_lanes::<u32> as *const (), unwatched::find_lanes::<u64> as _][width / 8]);
+            it.out.with_constant(COMPARE, Wide, Is(RAX), 0);
+            it.leave_if(Condition::EQUAL, access.fault);
+            it.out.jump(found);
+        });
+        if self.graph.constant(stride).is_none() {
+            self.out.with_constant(COMPARE, Wide, home(stride), width as i32);
+            self.out.jump_if(!Condition::EQUAL, is_elsewhere);
+        }
+        self.scalar_arguments(access, cache, base);
+        self.repeat(access, is_elsewhere);
+        match self.mask {
+            Some(mask) => self.out.constant(RAX, mask.ilog2().into()),
+            None => self.out.op(LOAD, Wide, RAX, At(CONTEXT, offset_of!(Context, active.last))),
+        }
+        self.out.with_constant(OR, Wide, Is(RAX), CHUNK as i32 - 1);
+        self.out.op(LOAD_ADDRESS, Wide, RCX, Indexed(RCX, 0, width, RAX));
+        self.out.op(COMPARE, Wide, RCX, At(RSI, AccessCache::REPEATABLE));
+        self.out.jump_if(!Condition::BELOW, is_elsewhere);
+        self.out.op(LOAD, Wide, RAX, At(RSI, AccessCache::ORIGIN));
+        self.out.op(ADD, Wide, RAX, Is(RDX));
+        self.place(found);
+        access.found_at.inspect(|&place| self.set(place));
     }
 
     fn scalar_access(&mut self, access: &'a Access, cache: u64, address: Scalar, data: Scalar) {

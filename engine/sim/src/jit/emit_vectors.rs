@@ -8,7 +8,7 @@ use super::emit_scalars::float_opcode;
 use super::ir::{LaneSet, Opcode, Operation, Scalar, Source, Vector};
 use crate::exec::Context;
 use crate::exec::lanes::Class::{self, Narrow, Wide};
-use crate::exec::lanes::{Active, WARP};
+use crate::exec::lanes::{Active, GROUP, WARP};
 use crate::exec::row::Row;
 use std::mem::offset_of;
 
@@ -69,6 +69,7 @@ impl Emitter<'_> {
             return [Indexed(FRAME, self.scratch + place(0), 1, RAX); 3];
         }
         [0, 1, 2].map(|operand| match operation.from[operand] {
+            Source::Scalar(address) if operation.opcode == Opcode::Fetch => home(address),
             Source::Scalar(scalar) => {
                 self.broadcast(scalar, operation.opcode.operand_class(operation.class), self.scratch + place(operand))
             }
@@ -137,6 +138,12 @@ impl Emitter<'_> {
         // The instruction, its middle operand, its last, and its immediate.
         let (vex, middle, last, immediate) = match opcode {
             Copy => (Vex::LOAD, None, a, None),
+            Fetch => {
+                self.out.op(LOAD, Wide, RAX, a);
+                // The next gang will want what follows the group's lanes.
+                self.out.prefetch(Indexed(RAX, GROUP * class.bytes(), class.bytes(), LANE));
+                (Vex::LOAD, None, Indexed(RAX, 0, class.bytes(), LANE), None)
+            }
             Add => (integer(1, pick(0xfe, 0xd4)), Some(a), b, None),
             Subtract => (integer(1, pick(0xfa, 0xfb)), Some(a), b, None),
             Multiply => (integer(2, 0x40), Some(a), b, None),

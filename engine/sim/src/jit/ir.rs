@@ -88,6 +88,8 @@ pub enum Opcode {
     LowBits,
     /// Only for vectors: a predicate from the two words of a set of lanes.
     Expand,
+    /// Only for vectors: the lanes at a host address, which may be that of the second operand's row.
+    Fetch,
     Equal,
     Less,
     LessSigned,
@@ -181,6 +183,8 @@ pub struct Access {
     pub fault: ExitId,
     /// Where a load of a scalar leaves its result if the lanes have found different values, each on its own stack.
     pub varied: Option<(Vector, ExitId)>,
+    /// A load may leave the lanes in memory, and not fill its row. This then gets the host address of lane 0.
+    pub found_at: Option<Scalar>,
 }
 
 /// An instruction that is left to the interpreter's routine.

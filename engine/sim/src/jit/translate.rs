@@ -90,6 +90,11 @@ impl Request<'_> {
         }
     }
 
+    /// The access needs only its bounds checked.
+    pub fn is_unwatched(&self, op: &Op) -> bool {
+        self.shape.is_repeat && self.code.steering.as_ref().is_some_and(|it| it.is_steered(op.site))
+    }
+
     pub fn contains(&self, block: u32) -> bool {
         (self.start.block..self.start.limit).contains(&block)
             && (self.takes_unseen || self.profile.blocks[block as usize].masks != Masks::Unseen)
@@ -316,9 +321,18 @@ impl Translator<'_> {
             (row, self.exit_after_op(Some(Value::Row(row)), Assumption::Op(self.op)))
         });
         let fault = self.fault();
-        self.builder.push(Inst::Access(Box::new(Access { op, width, writes, address, data, fault, varied })));
+        let may_be_contiguous = |stride| self.builder.graph.constant(stride).is_none_or(|it| it == u64::from(width));
+        let can_stay = matches!(address, Value::Affine(_, stride) if may_be_contiguous(stride))
+            && !(is_scalar || writes)
+            && usize::from(width) == class.bytes()
+            && self.request.is_unwatched(&op);
+        let found_at = can_stay.then(|| self.builder.new_scalar());
+        self.builder.push(Inst::Access(Box::new(Access { op, width, writes, address, data, fault, varied, found_at })));
         self.has_met = false;
-        Some(data)
+        let (Some(place), Value::Row(row)) = (found_at, data) else { return Some(data) };
+        let (to, from) = (self.builder.new_vector(class), [place.into(), Source::Vector(row), ZERO.into()]);
+        self.builder.push_to_loop(Operation { opcode: Fetch, class, to, from });
+        Some(Value::Row(to))
     }
 
     /// A store by a few known lanes to known places in GCC's shared buffers, as when each warp posts its part of a sum.
