@@ -79,3 +79,10 @@ int main(void) {{
         assert_eq!(errors(clause, declaration, "if (i > k) terms[k]"), ["uninitialized-read"]);
     }
 }
+
+#[test]
+fn constructors_reach_the_device_at_any_level_of_optimisation() {
+    for level in ["-O0", "-O2", "-fno-inline"] {
+        matches_serial("kernels/constructed_privates.cpp", &[level]);
+    }
+}

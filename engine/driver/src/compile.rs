@@ -403,6 +403,12 @@ impl Compilation<'_> {
         let mut flags: Vec<_> =
             (!has_own_level).then(|| "-g1".into()).into_iter().chain(self.lenient_flags()).collect();
         flags.splice(..0, has_device_code(lowered).then(|| INLINE_ROUTINES.into()));
+        if lowered.needs_inlining {
+            // By flags, since a pragma does not reach the member functions that the compiler writes itself.
+            let is_plain =
+                flags.iter().rfind(|flag| starts_with(flag, "-O")).is_some_and(|it| it == "-O0" || it == "-Og");
+            flags.extend(is_plain.then(|| "-O1".into()).into_iter().chain(["-finline".into()]));
+        }
         for flag in flags.iter_mut().filter(|it| *it == accscope_frontend::SAVE_LOCALS && has_device_code(lowered)) {
             *flag = STATIC_LARGE_ARRAYS.into();
         }

@@ -123,6 +123,8 @@ pub struct Lowered {
     pub warnings: Diagnostics,
     /// The text must be compiled with `-fopenmp`. It has none of the user's OpenMP that was not asked for.
     pub needs_openmp: bool,
+    /// Its kernels get templates and lambdas by inlining, whatever the user's flags say.
+    pub needs_inlining: bool,
 }
 
 /// What each file's lines say, by its path.
@@ -144,6 +146,7 @@ struct Translation {
     globals: Vec<accscope_abi::Global>,
     names: Names,
     routines_differ_on_host: bool,
+    needs_inlining: bool,
     /// The user's own files, system headers left out.
     files: Vec<String>,
     warnings: Diagnostics,
@@ -207,6 +210,7 @@ pub fn lower(input: &Input) -> Result<Lowered, Diagnostics> {
             routines_differ_on_host: translation.routines_differ_on_host,
         },
         warnings: translation.warnings,
+        needs_inlining: translation.needs_inlining,
         needs_openmp: matches!(input.language, Language::Fortran(_)) && translation.text.contains(fortran::COMMON_MARK),
     })
 }

@@ -143,8 +143,7 @@ fn run_passes(input: &Input, text: &Text, key: i64) -> Result<Translation, Diagn
         return Err(out.diagnostics);
     }
     if !out.is_unchanged() {
-        let must_inline = cpp && program.compute_constructs().next().is_some() && !optimised;
-        add_prelude(&program, must_inline, out.inlines || !routines.directives.is_empty(), &mut out);
+        add_prelude(&program, out.inlines || !routines.directives.is_empty(), &mut out);
     }
     let lowered = out.apply(text.source);
     Ok(Translation {
@@ -154,13 +153,14 @@ fn run_passes(input: &Input, text: &Text, key: i64) -> Result<Translation, Diagn
         globals: out.globals,
         names: mentions::list(&program, &reachable),
         routines_differ_on_host: reachable.iter().any(|body| compute::asks_place(&text.source[body.byte_range()])),
+        needs_inlining: cpp && program.compute_constructs().next().is_some(),
         files: text.user_files(),
         warnings: out.diagnostics,
     })
 }
 
 /// After the first line marker, which names the source.
-fn add_prelude(program: &Program, must_inline: bool, may_allocate: bool, out: &mut Output) {
+fn add_prelude(program: &Program, may_allocate: bool, out: &mut Output) {
     let text = program.text;
     let mut prelude = [accscope_abi::HEADER, include_str!("prelude.h")].concat();
     if program.cpp {
@@ -170,8 +170,6 @@ fn add_prelude(program: &Program, must_inline: bool, may_allocate: bool, out: &m
     if program.cpp && may_allocate {
         prelude += "extern \"C\" const char accscope_new; static const char *const accscope_uses_new __attribute__((__used__)) = &accscope_new;\n";
     }
-    // Kernels get their templates and lambdas by inlining, which GCC does not do at -O0.
-    let optimise = if must_inline { "#pragma GCC optimize(\"O1,inline\")\n" } else { "" };
     let at = if text.source.starts_with("# ") { text.source.find('\n').map_or(0, |end| end + 1) } else { 0 };
-    out.replace(at..at, format!("# 1 \"<accscope>\" 3\n{optimise}{prelude}{}", text.resume(at)));
+    out.replace(at..at, format!("# 1 \"<accscope>\" 3\n{prelude}{}", text.resume(at)));
 }
