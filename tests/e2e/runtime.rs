@@ -200,6 +200,22 @@ fn two_devices_may_share_one_gpu() {
 }
 
 #[test]
+fn cudas_calls_copy_between_peers() {
+    let (output, report) = run("runtime/peer_copies.f90", &["--set", "devices=2"]);
+    assert_eq!(output.succeeds().stdout, "0 0\n101 0\n105050 0\n5050 0\n");
+    assert_eq!(report.findings("error"), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs a CUDA GPU"]
+fn a_thread_that_waits_holds_up_no_other() {
+    let source = program("runtime/waiting_thread.c");
+    let printed = Folder::new().run(&[source.to_str().unwrap(), "--device", "cuda"]).0.succeeds().stdout;
+    let completed = Vec::from_iter(printed.lines().map(|line| line.parse::<u32>().unwrap()));
+    assert!(completed.len() == 3 && completed.iter().all(|&count| count > 500), "{printed}");
+}
+
+#[test]
 fn devices_work_side_by_side() {
     let (output, report) = run("runtime/two_devices.f90", &["--set", "devices=2"]);
     let sum = |device: u32| (1..=100_000).fold(0, |total, i| (total * 3 + i + device) % 1009);

@@ -49,6 +49,17 @@ module cudafor
       type(*), dimension(..) :: dst, src, count
       type(*), dimension(..), optional :: kdir, stream
     end function
+    integer(c_int) function cudaMemcpyPeer(dst, dstdev, src, srcdev, count) &
+        bind(C, name='accscope_cudafor_memcpy_peer')
+      import
+      type(*), dimension(..) :: dst, dstdev, src, srcdev, count
+    end function
+    integer(c_int) function cudaMemcpyPeerAsync(dst, dstdev, src, srcdev, count, stream) &
+        bind(C, name='accscope_cudafor_memcpy_peer_async')
+      import
+      type(*), dimension(..) :: dst, dstdev, src, srcdev, count
+      type(*), dimension(..), optional :: stream
+    end function
     integer(c_int) function cudaMemcpy2D(dst, dpitch, src, spitch, width, height, kdir) &
         bind(C, name='accscope_cudafor_memcpy_2d')
       import

@@ -26,6 +26,18 @@ int accscope_cudafor_memcpy_async(Argument to, Argument from, Argument count, Ar
   return cudaMemcpyAsync(address(to), address(from), size, cudaMemcpyDefault, stream_of(stream));
 }
 
+int accscope_cudafor_memcpy_peer(Argument to, Argument to_device, Argument from, Argument from_device, Argument count) {
+  size_t size = bytes(is_pointer(to) ? from : to, count);
+  return cudaMemcpyPeer(address(to), integer(to_device), address(from), integer(from_device), size);
+}
+
+int accscope_cudafor_memcpy_peer_async(Argument to, Argument to_device, Argument from, Argument from_device,
+                                       Argument count, Argument stream) {
+  size_t size = bytes(is_pointer(to) ? from : to, count);
+  return cudaMemcpyPeerAsync(address(to), integer(to_device), address(from), integer(from_device), size,
+                             stream_of(stream));
+}
+
 int accscope_cudafor_memcpy_2d(Argument to, Argument to_pitch, Argument from, Argument from_pitch, Argument width,
                                Argument height, Argument kdir) {
   (void)kdir;

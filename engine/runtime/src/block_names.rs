@@ -6,7 +6,7 @@
 use crate::mapping::Section;
 use crate::{Result, Runtime};
 use accscope_abi::{Directive, root};
-use accscope_trace::{NameId, SiteId, StackId};
+use accscope_trace::{NameId, SiteId, StackFrame, StackId};
 use rustc_hash::FxHashMap;
 
 /// More blocks that are mapped from one line are taken to be the parts of one array.
@@ -49,6 +49,12 @@ impl BlockNames {
             family.present = family.present.saturating_sub(1);
         }
     }
+}
+
+/// The innermost frame that tells a stack from all the others.
+fn telling_frame<'a>(own: &'a [StackFrame], all: &[Vec<StackFrame>]) -> Option<&'a StackFrame> {
+    let shared = |other: &Vec<StackFrame>| own.iter().zip(other).take_while(|(own, other)| own == other).count();
+    own.get(all.iter().filter(|other| *other != own).map(shared).max()?)
 }
 
 impl Runtime {
@@ -132,13 +138,11 @@ impl Runtime {
         for family in self.block_names.families.values().filter(|it| it.is_allocator && it.blocks.len() > 1) {
             let ids = Vec::from_iter(family.blocks.values().flatten().map(|&(_, id)| id));
             let stacks = Vec::from_iter(family.blocks.keys().map(|&stack| self.recorder.frames(stack)));
-            let is_shared = |depth: &usize| stacks.iter().all(|it| it.get(*depth) == stacks[0].get(*depth));
-            let depth = (0..stacks[0].len()).take_while(is_shared).count();
             for &id in ids.iter().filter(|id| self.block_names.blocks[id].alias.is_some() == are_named) {
                 let (stack, text) = (self.block_names.blocks[&id].stack, self.recorder.name_of(id));
                 let has_twin =
                     |it: &NameId| self.block_names.blocks[it].stack != stack && self.recorder.name_of(*it) == text;
-                let Some(caller) = self.recorder.frames(stack).into_iter().nth(depth) else { continue };
+                let Some(caller) = telling_frame(&self.recorder.frames(stack), &stacks).cloned() else { continue };
                 let from = format!(
                     "(from {}:{})",
                     caller.location.file.rsplit('/').next().unwrap_or_default(),

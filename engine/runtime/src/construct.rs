@@ -246,6 +246,13 @@ impl Runtime {
 }
 
 impl Construct {
+    /// Before a call that waits for them, if it is synchronous.
+    pub fn poll_kernels(&self) {
+        if self.on_device && self.site.plan.directive == Directive::Compute && self.queue == QueueId::SYNC {
+            crate::polling::until_empty(|_| Ok(vec![QueueId::SYNC]));
+        }
+    }
+
     pub fn new(site: &'static KnownSite, queue: QueueId, on_device: bool, sections: Vec<Section>) -> Construct {
         Construct { site, queue, on_device, sections, plan: Plan::default(), trial: None, started: Started::default() }
     }

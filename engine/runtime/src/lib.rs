@@ -65,6 +65,7 @@ mod overlap;
 mod pages;
 #[expect(unsafe_code)]
 mod peers;
+mod polling;
 mod pool;
 mod present;
 #[expect(unsafe_code)]

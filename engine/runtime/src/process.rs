@@ -35,11 +35,13 @@ pub struct Announced {
 
 static ANNOUNCED: Mutex<Option<Announced>> = Mutex::new(None);
 
+/// Those that have called the runtime.
+static THREADS: AtomicU16 = AtomicU16::new(0);
+
 thread_local! {
     static THREAD: u16 = {
-        static NEXT: AtomicU16 = AtomicU16::new(0);
         crate::host_time::follow_thread();
- NEXT.fetch_add(1, Ordering::Relaxed)
+        THREADS.fetch_add(1, Ordering::Relaxed)
     };
     static INSIDE: Cell<bool> = const { Cell::new(false) };
     /// The runtime, while this thread holds its lock and runs one of the program's callbacks.
@@ -56,6 +58,10 @@ pub fn announce<T>(action: impl FnOnce(&mut Announced) -> T) -> T {
 
 pub fn thread_number() -> u16 {
     THREAD.with(|thread| *thread)
+}
+
+pub fn has_several_threads() -> bool {
+    THREADS.load(Ordering::Relaxed) > 1
 }
 
 /// Runs the program's own code from inside the runtime, which that code may call.

@@ -29,11 +29,12 @@ pub struct Queues {
     by_number: FxHashMap<i32, QueueId>,
     /// Whether each queue has had work since the host last waited for it. Both devices agree on this.
     busy: Vec<bool>,
+    pieces_given: Vec<u64>,
 }
 
 impl Default for Queues {
     fn default() -> Queues {
-        Queues { by_number: FxHashMap::default(), busy: vec![false] }
+        Queues { by_number: FxHashMap::default(), busy: vec![false], pieces_given: vec![0] }
     }
 }
 
@@ -45,6 +46,12 @@ impl Queues {
     /// Queues are numbered over all devices. Another's is never busy here.
     pub fn know_of(&mut self, count: usize) {
         self.busy.resize(count, false);
+        self.pieces_given.resize(count, 0);
+    }
+
+    /// Of work, since the program started.
+    pub fn pieces_given(&self, queue: QueueId) -> u64 {
+        self.pieces_given[usize::from(queue.0)]
     }
 
     /// Makes an `async` argument stand for another queue.
@@ -94,6 +101,7 @@ impl Runtime {
 
     pub fn note_work(&mut self, queue: QueueId) -> Result<()> {
         self.queues.busy[usize::from(queue.0)] = true;
+        self.queues.pieces_given[usize::from(queue.0)] += 1;
         if self.recorder.in_flight() % HARVEST_EVERY == HARVEST_EVERY - 1 {
             self.harvest(Collection::Cheap)
         } else {

@@ -9,11 +9,17 @@ use accscope_device::Ticket;
 use accscope_timing::{Node, Profile};
 use accscope_trace::*;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 const MOST_DEFERRED: usize = 256;
+
+thread_local! {
+    /// When this thread began to wait for a GPU, if it did so just before calling the runtime.
+    pub static WAITING_SINCE: Cell<Option<u64>> = const { Cell::new(None) };
+}
 
 /// A directive or call between its `Begin` and its `End`.
 struct OpenCall {
@@ -42,6 +48,8 @@ pub struct Recorder {
     deferred: Vec<Event>,
     /// The end of the last event.
     latest: u64,
+    /// The clock stands there until the running thread's first call of the device has ended.
+    waiting_since: Option<u64>,
     /// Times the events of a simulated device.
     model: Option<Node>,
     stopwatch: Stopwatch,
@@ -79,6 +87,7 @@ impl Recorder {
             writer: destination.map(|it| it.writer),
             deferred: Vec::new(),
             latest: 0,
+            waiting_since: None,
             model,
             stopwatch: Stopwatch::since(Instant::now()),
 
@@ -121,7 +130,12 @@ impl Recorder {
     /// The start of a call that is about to be made. The model sets its own times.
     pub fn now(&self) -> u64 {
         let is_measured = self.model.is_none() && (self.writer.is_some() || self.timing.is_some());
-        if is_measured { self.stopwatch.nanoseconds() } else { 0 }
+        if is_measured { self.waiting_since.unwrap_or_else(|| self.stopwatch.nanoseconds()) } else { 0 }
+    }
+
+    fn since(&mut self, start: u64) -> Span {
+        self.waiting_since = None;
+        Span::new(start, self.now())
     }
 
     /// The machine that is simulated.
@@ -135,7 +149,8 @@ impl Recorder {
 
     /// A host thread calls the runtime.
     pub fn enter(&mut self, thread: u16) {
-        self.thread = thread;
+        (self.thread, self.waiting_since) = (thread, WAITING_SINCE.take());
+        self.latest = self.waiting_since.unwrap_or(self.latest);
         if self.model.is_some() {
             self.host_compute += host_time::end_stretch();
         }
@@ -354,11 +369,12 @@ impl Recorder {
 
     /// A call that began at `start`, from [`Recorder::now`]. `ticket` names its device work, if that is still running.
     pub fn call(&mut self, start: u64, queue: QueueId, kind: EventKind, ticket: Option<Ticket>) -> Result<()> {
-        self.record(Span::new(start, self.now()), queue, kind, ticket, None)
+        let host = self.since(start);
+        self.record(host, queue, kind, ticket, None)
     }
 
     pub fn launch(&mut self, start: u64, queue: QueueId, launch: &LaunchDetail, ticket: Option<Ticket>) -> Result<()> {
-        let (host, mut detail) = (Span::new(start, self.now()), LaunchId(0));
+        let (host, mut detail) = (self.since(start), LaunchId(0));
         self.write(|writer| writer.launch(launch).map(|id| detail = id))?;
         self.record(host, queue, EventKind::Launch { device: Span::default(), detail }, ticket, Some(launch))
     }

@@ -75,15 +75,19 @@ pub fn starts_on_host() -> bool {
     has_only_host() || std::env::var("ACC_DEVICE_TYPE").is_ok_and(is_host)
 }
 
+/// For one kernel.
+pub fn timeout() -> std::result::Result<Option<Duration>, String> {
+    Ok(variable::<f64>(environment::TIMEOUT)?.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
+}
+
 fn open_device(
     settings: &Settings,
     number: u32,
     opened_before: usize,
     is_timed: bool,
 ) -> std::result::Result<(Box<dyn Device>, Option<Profile>), String> {
-    let timeout = variable::<f64>(environment::TIMEOUT)?.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     let heap_as_scratch = settings.temporaries == Temporaries::Scratch;
-    let options = Options { heap_bytes: settings.heap_size, heap_as_scratch, timeout };
+    let options = Options { heap_bytes: settings.heap_size, heap_as_scratch, timeout: timeout()? };
     let managed = settings.memory.is_shared();
     let on_gpu = match variable(environment::DEVICE)?.unwrap_or_default() {
         DeviceChoice::Cuda if managed => {

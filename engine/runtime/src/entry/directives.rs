@@ -5,7 +5,7 @@ use crate::mapping::Section;
 use crate::process::{announce, stop, with_runtime};
 use crate::transfer::host_bytes;
 use crate::verification::reference::{self, Reference};
-use crate::{Result, Runtime, Stop, selection};
+use crate::{Result, Runtime, Stop, polling, selection};
 use accscope_abi::{Action, Directive, Unit};
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -65,7 +65,10 @@ fn wait_for_other_devices(site: i64, condition: bool) {
             let awaited = queue.map(|number| runtime.queue(number)).transpose()?;
             runtime.wait_on(accscope_trace::QueueId::SYNC, awaited)
         };
-        selection::on_named_device(device, || with_runtime(wait));
+        selection::on_named_device(device, || {
+            polling::until_empty(|runtime| runtime.awaited_queues(&[queue]));
+            with_runtime(wait)
+        });
     }
 }
 
@@ -114,6 +117,9 @@ pub extern "C" fn accscope_operand_value(value: i64, source: u64) {
 pub extern "C" fn accscope_commit(condition: i32) -> i32 {
     let Some(description) = with_thread(|thread| thread.described.pop()) else { return 0 };
     wait_for_other_devices(description.site, condition != 0);
+    if condition != 0 && description.queue.is_none() && !description.waits.is_empty() {
+        polling::until_empty(|runtime| runtime.awaited_queues(&description.waits));
+    }
     let (opened, device) =
         with_runtime(|runtime| Ok((runtime.commit(description, condition != 0)?, runtime.device_number)));
     DEVICES.with_borrow_mut(|devices| devices.of_open.extend(opened.is_some().then_some(device)));
@@ -126,7 +132,10 @@ pub extern "C" fn accscope_commit(condition: i32) -> i32 {
 pub extern "C" fn accscope_end() {
     if let Some(construct) = with_thread(|thread| thread.open.pop()) {
         let device = DEVICES.with_borrow_mut(|devices| devices.of_open.pop()).unwrap_or_else(selection::current_number);
-        selection::on_device(device, || with_runtime(|runtime| runtime.close(construct)));
+        selection::on_device(device, || {
+            construct.poll_kernels();
+            with_runtime(|runtime| runtime.close(construct))
+        });
     }
 }
 
@@ -231,6 +240,7 @@ pub extern "C" fn accscope_follow(slot: u64) -> u64 {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn accscope_fetch(index: i32, to: u64, variable: u64, bytes: i64) -> i32 {
+    with_open(|open| open.last().map(Construct::poll_kernels));
     in_construct(|runtime, construct| {
         if !construct.on_device {
             return Ok(0);

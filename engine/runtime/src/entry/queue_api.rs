@@ -8,6 +8,9 @@ use crate::queues::{DEFAULT_ASYNC, INITIAL_DEFAULT_ASYNC};
 use crate::selection::on_named_device;
 
 fn wait(name: &'static str, awaited: Option<i32>, queue: i32) {
+    if queue == ASYNC_SYNC {
+        crate::polling::until_empty(|runtime| runtime.awaited_queues(&[awaited]));
+    }
     api_call(
         name,
         queue,

@@ -110,6 +110,24 @@ pub fn cudaMemcpyAsync(to: u64, from: u64, bytes: u64, kind: i32, stream: u64) -
     copy_bytes("cudaMemcpyAsync", to, from, bytes, kind, Some(stream))
 }
 
+/// An address tells its device.
+fn copy_to_peer(name: &'static str, ends: [(u64, i32); 2], bytes: u64, stream: Option<u64>) -> Status {
+    if !ends.iter().all(|&(_, device)| super::device::is_device(device)) {
+        return status::note(status::INVALID_DEVICE);
+    }
+    let [to, from] = [0, 1].map(|end| Side { address: ends[end].0, pitch: bytes, argument: 2 * end });
+    let copy = Copy { to, from, width: bytes, rows: 1, kind: DEVICE_TO_DEVICE, stream };
+    cuda_call(name, |runtime, call| runtime.cuda_copy(call, copy))
+}
+
+pub fn cudaMemcpyPeer(to: u64, to_device: i32, from: u64, from_device: i32, bytes: u64) -> Status {
+    copy_to_peer("cudaMemcpyPeer", [(to, to_device), (from, from_device)], bytes, None)
+}
+
+pub fn cudaMemcpyPeerAsync(to: u64, to_device: i32, from: u64, from_device: i32, bytes: u64, stream: u64) -> Status {
+    copy_to_peer("cudaMemcpyPeerAsync", [(to, to_device), (from, from_device)], bytes, Some(stream))
+}
+
 macro_rules! copies_2d {
     ($($name:ident($($stream:ident)?);)*) => {$(
         pub fn $name(

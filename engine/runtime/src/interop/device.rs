@@ -60,7 +60,7 @@ impl Runtime {
     }
 }
 
-fn is_device(number: i32) -> bool {
+pub(super) fn is_device(number: i32) -> bool {
     u32::try_from(number).is_ok_and(crate::selection::is_valid)
 }
 
@@ -96,6 +96,19 @@ pub fn cudaSetDevice(number: i32) -> Status {
     }
     acc_set_device_num(number, NVIDIA);
     status::SUCCESS
+}
+
+/// A kernel cannot reach another device's memory, as on a node whose GPUs have no link.
+pub fn cudaDeviceCanAccessPeer(can: Out<i32>, number: i32, peer: i32) -> Status {
+    if is_device(number) && is_device(peer) { answer(can, 0) } else { note(status::INVALID_DEVICE) }
+}
+
+pub fn cudaDeviceEnablePeerAccess(peer: i32, _flags: u32) -> Status {
+    note(if is_device(peer) { status::PEER_ACCESS_UNSUPPORTED } else { status::INVALID_DEVICE })
+}
+
+pub fn cudaDeviceDisablePeerAccess(peer: i32) -> Status {
+    note(if is_device(peer) { status::PEER_ACCESS_NOT_ENABLED } else { status::INVALID_DEVICE })
 }
 
 pub fn cudaGetDevice(number: Out<i32>) -> Status {
@@ -170,6 +183,7 @@ pub fn cudaDeviceGetLimit(bytes: Out<u64>, limit: i32) -> Status {
 }
 
 fn synchronize(name: &'static str) -> Status {
+    crate::polling::until_empty(|runtime| Ok(runtime.queues.busy()));
     cuda_call(name, |runtime, call| {
         call.begin(runtime, QueueId::SYNC)?;
         Ok(runtime.wait(None, false)?)

@@ -92,6 +92,7 @@ pub fn cudaStreamWaitEvent(stream: u64, handle: u64, _flags: u32) -> Status {
 }
 
 pub fn cudaEventSynchronize(handle: u64) -> Status {
+    crate::polling::until_empty(|runtime| Ok(Vec::from_iter(runtime.event(handle).ok().and_then(|it| it.queue))));
     cuda_call("cudaEventSynchronize", |runtime, call| {
         let event = runtime.event(handle)?;
         let Some(own) = event.queue else { return Ok(()) };

@@ -22,8 +22,10 @@ statuses! {
     INVALID_PITCH = 12, c"invalid pitch argument";
     INVALID_DIRECTION = 21, c"invalid copy direction for memcpy";
     INVALID_DEVICE = 101, c"invalid device ordinal";
+    PEER_ACCESS_UNSUPPORTED = 217, c"peer access is not supported between these two devices";
     INVALID_HANDLE = 400, c"invalid resource handle";
     NOT_READY = 600, c"device not ready";
+    PEER_ACCESS_NOT_ENABLED = 705, c"peer access has not been enabled";
     ALREADY_REGISTERED = 712, c"part or all of the requested memory range is already mapped";
     NOT_REGISTERED = 713, c"pointer does not correspond to a registered memory region";
 }

@@ -177,6 +177,7 @@ pub fn cudaStreamDestroy(handle: u64) -> Status {
 }
 
 pub fn cudaStreamSynchronize(stream: u64) -> Status {
+    crate::polling::until_empty(|runtime| Ok(Vec::from_iter(runtime.stream_queue(stream).ok())));
     cuda_call("cudaStreamSynchronize", |runtime, call| {
         let (_, queue) = call.begin_work(runtime, stream)?;
         Ok(runtime.wait(Some(queue), false)?)
