@@ -1,7 +1,8 @@
 //! One kernel's time, from what its counted work asks of each resource.
 //!
 //! The profile holds what the hardware does. The constants here say how counts of GCC's PTX relate to what the
-//! driver's compiler and the caches make of it. They were fitted together, on some 330 kernels on an H100 and an H200.
+//! driver's compiler and the caches make of it. They were fitted together, on some 330 kernels on an H100 and an H200;
+//! those for loads in flight and for spills on the applications in `docs/figures.md`.
 
 use crate::Profile;
 use crate::locality::{Locality, SECTOR_BYTES, between, share};
@@ -45,6 +46,13 @@ const L1_COSTS: [f64; 3] = [0.53, 2.1, 7.1];
 
 /// Rounds of loads in flight together in an unrolled loop.
 const UNROLLED_ROUNDS: f64 = 1.7;
+/// The instructions that form a load's address and use its result overlap with those of the others in its round; but at
+/// least a share of all bookkeeping is waited for.
+const OVERLAPPED_PER_LOAD: f64 = 4.2;
+const LEAST_AWAITED: f64 = 0.2;
+/// A kernel that has run out of registers also waits for its spills, which its PTX does not show.
+const MOST_REGISTERS: u32 = 255;
+const CHAINS_WITH_SPILLS: f64 = 1.9;
 /// The share of other arithmetic that waits for the instruction before.
 const DEPENDENT_ARITHMETIC: f64 = 0.94;
 /// L1 latencies for a shared or local request, or a shuffle.
@@ -191,7 +199,7 @@ impl Profile {
             (Bound::Memory, memory_ns),
             (Bound::Cache, l2_ns),
             (Bound::Cache, l1_ns * busiest_share),
-            (Bound::Latency, self.latency_ns(work, &locality, warps) + posting_ns),
+            (Bound::Latency, self.latency_ns(work, &locality, warps, launch.registers) + posting_ns),
             (Bound::Atomics, hot_line.max(work.hottest_atomic as f64 * HOT_ADDRESS_COST) * costs.atomic_ns),
         ]
     }
@@ -220,7 +228,9 @@ impl Profile {
             + work.float64_divisions as f64 * costs.float64_division
             + work.conversions as f64 * costs.conversion
             + work.barriers as f64 * costs.barrier;
-        bookkeeping(work) * BOOKKEEPING_LATENCIES * costs.integer
+        let overlapped = OVERLAPPED_PER_LOAD * work.global_loads.saturating_sub(work.load_rounds) as f64;
+        let awaited = (bookkeeping(work) - overlapped).max(LEAST_AWAITED * bookkeeping(work));
+        awaited * BOOKKEEPING_LATENCIES * costs.integer
             + arithmetic * DEPENDENT_ARITHMETIC
             + on_chip * ON_CHIP_LATENCIES * kernel.l1_latency_ns
     }
@@ -236,9 +246,9 @@ impl Profile {
     }
 
     /// The warps' chains of dependent instructions and loads, shared among those that run together, or else the longest.
-    fn latency_ns(&self, work: &Work, locality: &Locality, warps_together: f64) -> f64 {
-        let (chains, round_ns) = (self.chain_ns(work), self.round_ns(work, locality));
-
+    fn latency_ns(&self, work: &Work, locality: &Locality, warps_together: f64, registers: u32) -> f64 {
+        let slowing = if registers >= MOST_REGISTERS { CHAINS_WITH_SPILLS } else { 1.0 };
+        let (chains, round_ns) = (self.chain_ns(work) * slowing, self.round_ns(work, locality));
         let longest = chains * work.longest_instructions as f64 / work.instructions.max(1) as f64;
         ((chains + work.load_rounds as f64 * round_ns) / warps_together)
             .max(longest + work.longest_load_rounds as f64 * round_ns)
