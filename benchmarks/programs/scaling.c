@@ -1,4 +1,4 @@
-// Work of one kind whose amount is an argument: `objects N`, `regions N` or `kibibytes N`.
+// Work of one kind whose amount is an argument: `objects N`, `regions N`, `kibibytes N` or `queues N`.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,10 +34,25 @@ static double increment(int regions, long n) {
   return x[n - 1] * n;
 }
 
+static double on_queues(int queues) {
+  double *x = calloc(32L * queues, sizeof *x), sum = 0;
+#pragma acc data copy(x[0:32L * queues])
+  {
+    for (int queue = 0; queue < queues; queue++) {
+#pragma acc parallel loop present(x[0:32L * queues]) async(queue)
+      for (int i = 0; i < 32; i++) x[32L * queue + i] += 1;
+    }
+#pragma acc wait
+  }
+  for (int queue = 0; queue < queues; queue++) sum += x[32L * queue];
+  return sum;
+}
+
 int main(int argc, char **argv) {
   if (argc != 3) return 2;
   int n = atoi(argv[2]);
   if (!strcmp(argv[1], "objects")) printf("%.0f\n", deep_copy(n));
   else if (!strcmp(argv[1], "regions")) printf("%.0f\n", increment(n, 32) / 32);
+  else if (!strcmp(argv[1], "queues")) printf("%.0f\n", on_queues(n));
   else printf("%.0f\n", increment(1, n * 128L) / 128);
 }

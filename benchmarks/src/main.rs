@@ -1,6 +1,7 @@
 //! Measures accscope against its peers, side by side, and prints ratios. These are benchmarks, not tests.
 
 mod accuracy;
+mod building;
 mod gpu;
 mod recording;
 mod scaling;
@@ -24,8 +25,10 @@ struct Cli {
 enum Benchmark {
     /// The simulator against serial builds and valgrind
     Simulator(simulator::Args),
-    /// Ten times the mappings, events and data
+    /// Ten times the mappings, events, data and queues
     Scaling,
+    /// Building Fortran, against stock GCC's offload build
+    Building,
     /// The CUDA device against libgomp and hand-written CUDA
     Gpu,
     /// A program on a GPU, with and without a trace
@@ -39,6 +42,7 @@ fn main() -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Simulator(args) => simulator::run(&workshop, &args),
         Benchmark::Scaling => scaling::run(&workshop),
+        Benchmark::Building => building::run(&workshop),
         Benchmark::Gpu => gpu::run(&workshop),
         Benchmark::Recording(args) => recording::run(&args),
         Benchmark::Accuracy(args) => accuracy::run(&workshop, &args),

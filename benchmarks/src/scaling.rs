@@ -1,10 +1,10 @@
-//! Time, memory and trace size at one and at ten times the mappings, events and data.
+//! Time, memory and trace size at one and at ten times the mappings, events, data and queues.
 
 use crate::simulator::{MIB, measure};
 use crate::workshop::Workshop;
 use anyhow::{Result, ensure};
 
-const KINDS: [(&str, u32); 3] = [("objects", 100_000), ("regions", 100_000), ("kibibytes", 100_000)];
+const KINDS: [(&str, u32); 4] = [("objects", 100_000), ("regions", 100_000), ("kibibytes", 100_000), ("queues", 1000)];
 
 pub fn run(workshop: &Workshop) -> Result<()> {
     let mut wrapper = workshop.accscope();
