@@ -191,9 +191,16 @@ impl Operands<'_> {
         let slot = self.slot(&data)?;
         let (lower, bits) = (format!("acs_lbound({whole},kind=8)"), format!("acs_bits({whole},8)"));
         let routine = if self.scope.is_object(&symbol.of) { "acs_object_array" } else { "acs_array" };
+        let scalar = format!("call acs_scalar({index}_4, acs_loc({expr}), acs_bits({expr},8), {slot})");
+        // A function's result may have strides, and a constant has no address.
+        let is_plain = !["RESULT", "FUNCTION", "PARAMETER"].iter().any(|it| data.parts[0].1.has(it));
         let call = match (&symbol.shape, data.subscripts(last)) {
             (Shape::AssumedRank, _) => return Err(format!("`{expr}`, which has an assumed rank")),
-            (Shape::Scalar, _) => format!("call acs_scalar({index}_4, acs_loc({expr}), acs_bits({expr},8), {slot})"),
+            (Shape::Scalar, _) => scalar,
+            // With no descriptor, each of whose words would get a check that takes long to compile.
+            (Shape::Explicit(bounds), None) if is_plain => (1..=bounds.len()).fold(scalar, |calls, at| {
+                format!("{calls}\ncall acs_dimension(acs_lbound({whole},{at},8), acs_ubound({whole},{at},8))")
+            }),
             (Shape::AssumedSize(rank), None) => {
                 format!("call {routine}({index}_4, {whole}, {lower}, {bits}, {slot}, {})", first_element(&whole, *rank))
             }

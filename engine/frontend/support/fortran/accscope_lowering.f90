@@ -98,7 +98,9 @@ module accscope_lowering
       integer(4), value :: operand
       integer(8), value :: address, bits, slot, slot_bytes
     end subroutine
-
+    subroutine acs_dimension(lower, upper) bind(c, name='accscope_dimension')
+      integer(8), value :: lower, upper
+    end subroutine
     subroutine acs_pointer(operand, rank, bounds, addresses, element_bits, slot, slot_bytes) &
         bind(c, name='accscope_pointer')
       integer(4), value :: operand, rank

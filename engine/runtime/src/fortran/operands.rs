@@ -1,7 +1,7 @@
 //! Operands, as `accscope_lowering.f90` declares them.
 
 use super::descriptor::{Descriptor, Dimension, Layout};
-use crate::construct::{describe_operand, describe_value};
+use crate::construct::{describe, describe_operand, describe_value};
 use crate::mapping::{Section, Shape};
 
 /// `section` is null for the whole array. A descriptor that is passed as an argument has lost its lower bounds.
@@ -87,6 +87,18 @@ extern "C" fn accscope_scalar(index: i32, host: u64, bits: u64, slot: u64, slot_
     let bytes = bits / 8;
     let shape = Shape { element_bytes: bytes, whole: host, whole_bytes: bytes, ..Shape::default() };
     describe_operand(index, Section { host, bytes, base: host, slot, slot_bytes, shape, ..Section::default() });
+}
+
+/// Makes the last operand, a scalar or a contiguous array so far, one of many along a further dimension.
+#[unsafe(no_mangle)]
+extern "C" fn accscope_dimension(lower: i64, upper: i64) {
+    describe(|description| {
+        let Some((_, Section { host, bytes, shape, .. })) = description.sections.last_mut() else { return };
+        let extent = (upper - lower + 1).max(0);
+        *bytes *= extent as u64;
+        (shape.whole, shape.whole_bytes) = (if *bytes > 0 { *host } else { 0 }, *bytes);
+        shape.dimensions.push((lower, extent));
+    });
 }
 
 /// `accscope_operand_value` for an integer of any kind. Reading it here keeps it from the checks of host code: the
