@@ -149,10 +149,11 @@ impl Checker {
         self.order.join(queue, self.order.clock_after(after));
     }
 
-    /// The host has waited for all the work on a queue.
-    pub fn wait(&mut self, queue: QueueId) {
-        let (done, order) = (self.order.clock_after(queue), &mut self.order);
-        order.clocks.remove(&queue);
+    /// The host has waited for all the work on these queues.
+    pub fn wait(&mut self, queues: &[QueueId]) {
+        let order = &mut self.order;
+        let done = queues.iter().fold(Clock::default(), |done, &queue| done.join(&order.clock_after(queue)));
+        queues.iter().for_each(|queue| drop(order.clocks.remove(queue)));
         if !order.latest.keys().any(|&queue| done.get(queue).is_some()) {
             return;
         }

@@ -30,11 +30,18 @@ pub struct Queues {
     /// Whether each queue has had work since the host last waited for it. Both devices agree on this.
     busy: Vec<bool>,
     pieces_given: Vec<u64>,
+    /// Those whose work keeps the synchronous queue busy.
+    synchronous_threads: Vec<u16>,
 }
 
 impl Default for Queues {
     fn default() -> Queues {
-        Queues { by_number: FxHashMap::default(), busy: vec![false], pieces_given: vec![0] }
+        Queues {
+            by_number: FxHashMap::default(),
+            busy: vec![false],
+            pieces_given: vec![0],
+            synchronous_threads: Vec::new(),
+        }
     }
 }
 
@@ -102,6 +109,9 @@ impl Runtime {
     pub fn note_work(&mut self, queue: QueueId) -> Result<()> {
         self.queues.busy[usize::from(queue.0)] = true;
         self.queues.pieces_given[usize::from(queue.0)] += 1;
+        if queue == QueueId::SYNC && !self.queues.synchronous_threads.contains(&self.recorder.thread) {
+            self.queues.synchronous_threads.push(self.recorder.thread);
+        }
         if self.recorder.in_flight() % HARVEST_EVERY == HARVEST_EVERY - 1 {
             self.harvest(Collection::Cheap)
         } else {
@@ -116,16 +126,19 @@ impl Runtime {
         completed.into_iter().try_for_each(|(ticket, span)| self.recorder.complete(ticket, span))
     }
 
-    fn drain(&mut self, queue: QueueId) -> Result<()> {
-        self.device.wait(queue)?;
-        self.queues.busy[usize::from(queue.0)] = false;
-        self.memory.pool.queue_drained(queue);
-        self.check(queue, |checker| checker.wait(queue))
+    fn drain(&mut self, queues: &[QueueId]) -> Result<()> {
+        for &queue in queues {
+            self.device.wait(queue)?;
+            self.queues.busy[usize::from(queue.0)] = false;
+            self.queues.synchronous_threads.retain(|_| queue != QueueId::SYNC);
+            self.memory.pool.queue_drained(queue);
+        }
+        queues.last().map_or(Ok(()), |&last| self.check(last, |checker| checker.wait(queues)))
     }
 
     /// A wait for the runtime's own ends, which is not one of the program's syncs.
     pub fn drain_queues(&mut self) -> Result<()> {
-        self.queues.busy().into_iter().try_for_each(|queue| self.drain(queue))
+        self.drain(&self.queues.busy())
     }
 
     /// Blocks the host until one queue, or all of them, are empty.
@@ -142,7 +155,7 @@ impl Runtime {
         self.recorder.catch_up()?;
         self.harvest(Collection::Cheap)?;
         match queue {
-            Some(queue) => self.drain(queue)?,
+            Some(queue) => self.drain(&[queue])?,
             None => self.drain_queues()?,
         }
         let kind = EventKind::Wait { all: queue.is_none(), implicit };
@@ -153,7 +166,7 @@ impl Runtime {
 
     /// The end of a directive or call: if it is synchronous, the host waits for what it queued. Returns whether it did.
     pub fn complete_if_synchronous(&mut self, queue: QueueId) -> Result<bool> {
-        let waits = queue == QueueId::SYNC && self.queues.is_busy(queue);
+        let waits = queue == QueueId::SYNC && self.queues.synchronous_threads.contains(&self.recorder.thread);
         if waits {
             self.wait(Some(queue), true)?;
         }
