@@ -1,7 +1,7 @@
 //! Takes one source to an object: preprocess, lower, compile, and add the table of sites.
 
 use crate::arguments::{Arguments, Stage, starts_with};
-use crate::compiler::{Compiler, Finished, finish};
+use crate::compiler::{Compiler, DEVICE_FLAGS, Finished, finish};
 use crate::error::{Cannot, Error, Result};
 use crate::object::add_unit;
 use crate::source::{Source, language_flags, unindent_directives, without_openacc};
@@ -14,15 +14,6 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-
-/// Besides asking for device code, these undo the hardening that distributions turn on and the device lacks.
-pub(crate) const DEVICE_FLAGS: [&str; 5] = [
-    "-fopenacc",
-    "-foffload=nvptx-none",
-    "-fno-stack-protector",
-    "-fno-stack-clash-protection",
-    "-fcf-protection=none",
-];
 
 /// These passes would copy a call in which all lanes must meet into the arms of a branch that they take apart.
 const KEEP_LANES_TOGETHER: [&str; 4] = ["-fno-thread-jumps", "-fno-split-paths", "-fno-split-loops", "-fno-tracer"];

@@ -166,3 +166,12 @@ impl Compiler {
         Ok(String::from_utf8_lossy(&answer).trim_end().into())
     }
 }
+
+/// Besides asking for device code, these undo the hardening that distributions turn on and the device lacks.
+pub(crate) const DEVICE_FLAGS: [&str; 5] = [
+    "-fopenacc",
+    "-foffload=nvptx-none",
+    "-fno-stack-protector",
+    "-fno-stack-clash-protection",
+    "-fcf-protection=none",
+];

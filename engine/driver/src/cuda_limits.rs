@@ -1,7 +1,7 @@
 //! accscope's headers and runtime take the place of the CUDA toolkit, and hold only a part of it. To the compiler the
 //! rest looks like the user's mistake, so a failed build that names any of it says whose limit it is.
 
-use crate::support::FILES;
+use crate::support_files::FILES;
 
 /// How compilers and linkers say that they do not know a name.
 const UNKNOWN: [&str; 14] = [

@@ -37,6 +37,7 @@ mod source;
 mod stamps;
 mod statics;
 mod support;
+mod support_files;
 mod toolkit;
 mod trace_file;
 mod unpacked;

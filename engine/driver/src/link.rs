@@ -1,8 +1,8 @@
 //! Links objects with their device code, the support library and the runtime.
 
 use crate::arguments::{Arguments, Item};
-use crate::compile::{DEVICE_FLAGS, MESSAGE_FLAGS};
-use crate::compiler::{Compiler, Finished, finish};
+use crate::compile::MESSAGE_FLAGS;
+use crate::compiler::{Compiler, DEVICE_FLAGS, Finished, finish};
 use crate::error::{Cannot, Error, Result};
 use crate::object::add_unit;
 use crate::support::{ARCHIVE, REGISTRATION, RUNTIME_NAME};

@@ -2,15 +2,13 @@
 
 use crate::arguments::Arguments;
 use crate::cache::{self, Area};
-use crate::compile::DEVICE_FLAGS;
-use crate::compiler::{Compiler, finish};
+use crate::compiler::{Compiler, DEVICE_FLAGS, finish};
 use crate::error::Result;
+use crate::support_files::FILES;
 use crate::{Driver, Tool, files, toolkit};
-use accscope_frontend::SUPPORT_FILES;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
 
 /// The name that programs link the runtime by.
 pub(crate) const RUNTIME_NAME: &str = "accscope_rt";
@@ -20,11 +18,6 @@ pub(crate) const REGISTRATION: &str = "register.o";
 const REGISTRATION_SOURCE: &str = include_str!("../support/register.c");
 const OFFLOAD_TABLE: &str = "crtoffloadtable.o";
 const FLAGS: [&str; 3] = ["-c", "-O2", "-fPIC"];
-
-/// The path and text of each header, module and source, in build order.
-pub(crate) static FILES: LazyLock<Vec<(&str, String)>> = LazyLock::new(|| {
-    SUPPORT_FILES.iter().map(|file| (file.path, file.text.into())).chain(accscope_libraries::files()).collect()
-});
 
 impl Driver {
     /// The folder of the runtime library.

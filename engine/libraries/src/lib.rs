@@ -13,7 +13,7 @@ mod rust;
 mod table;
 mod types;
 
-pub use rust::entry_points;
+pub use rust::{entry_points, status_tables};
 use table::{LIBRARIES, Library};
 
 macro_rules! templates {

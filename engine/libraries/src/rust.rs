@@ -118,7 +118,12 @@ fn status_names(library: &Library) -> Option<String> {
 pub fn entry_points() -> String {
     let of_library = |library: &'static Library| {
         let functions = library.functions.iter().map(move |function| function_entries(library, function));
-        status_names(library).into_iter().chain(functions).chain(blas::routines(library).map(routine_entries))
+        functions.chain(blas::routines(library).map(routine_entries))
     };
     LIBRARIES.iter().flat_map(of_library).collect()
+}
+
+/// Likewise, for its `interop/status.rs`.
+pub fn status_tables() -> String {
+    LIBRARIES.iter().filter_map(status_names).collect()
 }

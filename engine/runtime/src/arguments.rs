@@ -5,8 +5,8 @@
 
 use crate::Runtime;
 use crate::construct::Construct;
+use crate::host_memory::host_bytes;
 use crate::present::Lookup;
-use crate::transfer::host_bytes;
 use accscope_abi::Action;
 use accscope_device::Arguments;
 

@@ -1,8 +1,8 @@
 //! Attaching and detaching: pointers, and Fortran descriptors, that live inside mapped data.
 
-use crate::mapping::Section;
+use crate::host_memory::host_bytes;
 use crate::present::Entry;
-use crate::transfer::host_bytes;
+use crate::section::Section;
 use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
 use accscope_trace::{EventKind, MapAction, NameId, QueueId};

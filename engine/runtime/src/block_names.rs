@@ -3,7 +3,7 @@
 //! Each block that `enter data` or a call maps gets a name of its own in the trace, spelled as its clause spells it. Once a
 //! site holds two blocks at a time, it is an allocator, and their names are spelled anew.
 
-use crate::mapping::Section;
+use crate::section::Section;
 use crate::{Result, Runtime};
 use accscope_abi::{Directive, root};
 use accscope_trace::{NameId, SiteId, StackFrame, StackId};

@@ -2,9 +2,9 @@
 
 use crate::constants::ASYNC_SYNC;
 use crate::launch::Plan;
-use crate::mapping::{Lifetime, Section};
 use crate::present::Entry;
 use crate::profiling::{Event, Started};
+use crate::section::{Lifetime, Section};
 use crate::sites::KnownSite;
 use crate::{Result, Runtime};
 use accscope_abi::{Action, Directive};

@@ -2,8 +2,8 @@
 //!
 //! A timer on each thread's processor clock signals it, so a thread that sleeps or waits for input is never woken.
 
-use crate::process::is_inside;
 use crate::stacks::walk;
+use crate::threads::is_inside;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -113,7 +113,7 @@ impl Timer {
 impl Drop for Timer {
     fn drop(&mut self) {
         // A child of `fork` has none of its parent's timers, and its own may have the same number.
-        if !crate::fork::is_child() {
+        if !crate::threads::is_child() {
             // SAFETY: it is deleted once.
             unsafe { libc::timer_delete(self.0) };
         }

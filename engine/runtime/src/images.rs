@@ -1,8 +1,8 @@
 //! The device code that GCC embeds in a program: its kernels, and the globals of `declare` directives.
 
 use crate::links::Link;
-use crate::mapping::{Lifetime, Section};
 use crate::present::{Lookup, Owner};
+use crate::section::{Lifetime, Section};
 use crate::{Result, Runtime, Stop};
 use accscope_abi::Action;
 use accscope_device::{DeviceAddress, ImageId, Kernel, KernelId};

@@ -6,10 +6,10 @@
 
 use crate::Runtime;
 use crate::footprint::{Bounds, bounds, cover, position};
-use crate::mapping::{Doubt, Section};
 use crate::overlap::{common, hull};
 use crate::pages;
 use crate::present::Lookup;
+use crate::section::{Doubt, Section};
 use accscope_abi::{Action, Footprint, Reference};
 use accscope_checker::shadow;
 use std::ops::Range;

@@ -2,8 +2,8 @@
 
 use crate::arguments::{Passing, Variable};
 use crate::construct::Construct;
-use crate::mapping::{Lifetime, Section};
 use crate::scheduler::{Request, choose_gangs};
+use crate::section::{Lifetime, Section};
 use crate::{Result, Runtime, Stop};
 use accscope_abi::Action;
 use accscope_device::{DeviceAddress, Launch};

@@ -28,6 +28,7 @@ mod attach;
 mod block_names;
 #[expect(unsafe_code)]
 mod checks;
+mod claimed;
 mod constants;
 mod construct;
 #[expect(unsafe_code)]
@@ -42,6 +43,8 @@ mod fork;
 mod fortran;
 #[expect(unsafe_code)]
 mod frames;
+#[expect(unsafe_code)]
+mod host_memory;
 #[expect(unsafe_code)]
 mod host_time;
 mod images;
@@ -75,6 +78,7 @@ mod queues;
 mod recorder;
 mod runtime;
 mod scheduler;
+mod section;
 mod selection;
 mod sites;
 #[expect(unsafe_code)]
@@ -82,6 +86,8 @@ mod stacks;
 mod stop;
 #[expect(unsafe_code)]
 mod stopwatch;
+#[expect(unsafe_code)]
+mod threads;
 #[expect(unsafe_code)]
 mod transfer;
 mod variables;

@@ -1,8 +1,8 @@
 //! `declare link`. GCC lets no routine use such a variable, so it is a device global like those of `declare create`.
 //! But it is present only while a clause maps it, and that mapping lies in the global's bytes.
 
-use crate::mapping::Section;
-use crate::transfer::copy_of_host;
+use crate::host_memory::copy_of_host;
+use crate::section::Section;
 use crate::{Runtime, pages};
 use accscope_device::DeviceAddress;
 use std::ops::Range;

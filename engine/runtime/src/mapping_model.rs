@@ -1,7 +1,7 @@
 //! Random sequences of data actions, checked against a byte-by-byte model of the specification's rules.
 
-use crate::mapping::{Lifetime, Section};
 use crate::present::Lookup;
+use crate::section::{Lifetime, Section};
 use crate::{Runtime, Stop};
 use accscope_abi::Action;
 use accscope_device::Options;

@@ -2,7 +2,8 @@
 //!
 //! A call that would block polls first. Its own wait is then short, and is recorded from the start of the polling.
 
-use crate::process::{has_several_threads, with_runtime};
+use crate::process::with_runtime;
+use crate::threads::has_several_threads;
 use crate::{Result, Runtime};
 use accscope_trace::QueueId;
 use std::time::{Duration, Instant};
@@ -42,7 +43,7 @@ pub fn until_empty(queues: impl FnOnce(&mut Runtime) -> Result<Vec<QueueId>>) {
         Ok(runtime.unfinished_work(&queues)?.map(|pieces| (queues, pieces, runtime.recorder.now())))
     });
     let Some((queues, pieces, start)) = polled else { return };
-    let limit = crate::runtime::timeout().ok().flatten().unwrap_or(Duration::MAX);
+    let limit = crate::variables::timeout().ok().flatten().unwrap_or(Duration::MAX);
     while with_runtime(|runtime| runtime.unfinished_work(&queues)) == Some(pieces) && started.elapsed() < limit {
         let paused = Instant::now();
         while paused.elapsed() < PAUSE {

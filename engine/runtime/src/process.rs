@@ -2,16 +2,12 @@
 
 use crate::images::Image;
 use crate::interop::RangeCall;
+use crate::stop::{REFUSED_STATUS, STOPPED_STATUS};
+use crate::threads::{INSIDE, lock, thread_number};
 use crate::{Result, Runtime, Stop, fork, profiling, selection};
 use accscope_abi::Unit;
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU16, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// The exit status when the device, or the runtime, stops the program.
-pub const STOPPED_STATUS: i32 = 1;
-/// A setting is wrong, there is no such device, or the trace cannot be written.
-pub const REFUSED_STATUS: i32 = 2;
+use std::sync::{Mutex, MutexGuard};
 
 enum State {
     Unstarted,
@@ -35,33 +31,13 @@ pub struct Announced {
 
 static ANNOUNCED: Mutex<Option<Announced>> = Mutex::new(None);
 
-/// Those that have called the runtime.
-static THREADS: AtomicU16 = AtomicU16::new(0);
-
 thread_local! {
-    static THREAD: u16 = {
-        crate::host_time::follow_thread();
-        THREADS.fetch_add(1, Ordering::Relaxed)
-    };
-    static INSIDE: Cell<bool> = const { Cell::new(false) };
     /// The runtime, while this thread holds its lock and runs one of the program's callbacks.
     static LENT: Cell<*mut Runtime> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 pub fn announce<T>(action: impl FnOnce(&mut Announced) -> T) -> T {
     action(lock(&ANNOUNCED).get_or_insert_default())
-}
-
-pub fn thread_number() -> u16 {
-    THREAD.with(|thread| *thread)
-}
-
-pub fn has_several_threads() -> bool {
-    THREADS.load(Ordering::Relaxed) > 1
 }
 
 /// Runs the program's own code from inside the runtime, which that code may call.
@@ -103,17 +79,7 @@ fn reenter<T: Default>(action: impl FnOnce(&mut Runtime) -> Result<T>) -> T {
 }
 
 pub fn has_started() -> bool {
-    is_in_callback() || fork::is_child() || !matches!(*lock(&STATE), State::Unstarted)
-}
-
-/// Whether this thread is in the runtime, as a signal handler or `free` may find it, or has none after a fork.
-pub fn is_inside() -> bool {
-    INSIDE.get() || fork::is_child()
-}
-
-pub fn is_main_thread() -> bool {
-    // SAFETY: the calls take nothing and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) == i64::from(libc::getpid()) }
+    is_in_callback() || crate::threads::is_child() || !matches!(*lock(&STATE), State::Unstarted)
 }
 
 /// Runs `action` under the lock, on this thread's device, which starts on first use. If it fails, the program ends here.
@@ -138,7 +104,7 @@ pub fn with_each_device(action: impl FnOnce(&mut Runtime) -> Result<()> + Clone)
 
 /// For what is no device's own.
 pub fn with_any_device<T: Default>(action: impl FnOnce(&mut Runtime) -> Result<T>) -> T {
-    if fork::is_child() {
+    if crate::threads::is_child() {
         crate::verification::reference::refuse_call();
         fork::stop_child();
         return T::default();
@@ -171,6 +137,7 @@ pub fn with_any_device<T: Default>(action: impl FnOnce(&mut Runtime) -> Result<T
         INSIDE.set(false);
         return T::default();
     };
+    crate::host_time::follow_thread();
     runtime.recorder.enter(thread_number());
     let adopted = announced.map_or(Ok(()), |announced| runtime.adopt(announced));
     match adopted.map(|()| runtime.notify_end(starting)).and_then(|()| action(runtime)) {
@@ -218,7 +185,7 @@ fn settle_at_exit() {
 static FINISH: extern "C" fn() = {
     extern "C" fn finish() {
         // The trace is the parent's.
-        if fork::is_child() {
+        if crate::threads::is_child() {
             return;
         }
         if is_in_callback() {

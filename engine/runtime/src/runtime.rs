@@ -9,7 +9,8 @@ use crate::profiling::Event;
 use crate::queues::Queues;
 use crate::recorder::Recorder;
 use crate::sites::Sites;
-use crate::variables::Variables;
+use crate::stopwatch::unix_ns;
+use crate::variables::{Variables, timeout, variable};
 use crate::{Result, Stop, attach, selection, stop};
 use accscope_cuda::CudaDevice;
 use accscope_device::{Collection, Device, Options};
@@ -18,7 +19,6 @@ use accscope_sim::SimDevice;
 use accscope_timing::{Node, Profile};
 use accscope_trace::{DeviceKind, Finding, FindingKind, QueueId, RunInfo};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, SystemTime};
 
 /// The device, and what is on it, are the current one's: `devices` says which fields those are.
 pub struct Runtime {
@@ -53,11 +53,6 @@ pub struct Runtime {
     pub verifier: Option<crate::verification::Verifier>,
 }
 
-pub fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> std::result::Result<Option<T>, String> {
-    let text = std::env::var(name).ok().filter(|text| !text.is_empty());
-    text.map(|text| text.parse().map_err(|error| format!("{name}={text}: {error}"))).transpose()
-}
-
 /// How many devices the program may choose from, without opening one.
 pub fn device_count() -> u32 {
     selection::count()
@@ -73,11 +68,6 @@ pub fn has_only_host() -> bool {
 pub fn starts_on_host() -> bool {
     let is_host = |kind: String| ["host", "multicore"].contains(&kind.trim().to_ascii_lowercase().as_str());
     has_only_host() || std::env::var("ACC_DEVICE_TYPE").is_ok_and(is_host)
-}
-
-/// For one kernel.
-pub fn timeout() -> std::result::Result<Option<Duration>, String> {
-    Ok(variable::<f64>(environment::TIMEOUT)?.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
 }
 
 fn open_device(
@@ -310,10 +300,6 @@ impl Runtime {
         // Last, because a callback often ends the process itself.
         self.notify_error(code, message);
     }
-}
-
-pub fn unix_ns() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
 }
 
 /// The program by its base name: under `accscope run` its folder is the cache.

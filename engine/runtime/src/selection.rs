@@ -1,8 +1,8 @@
 //! Which device a thread has chosen, and how many there are to choose from. Nothing here opens one.
 
 use crate::Stop;
-use crate::runtime::variable;
 use crate::stop::ErrorCode;
+use crate::variables::variable;
 use accscope_settings::{DeviceChoice, Settings, environment};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -40,7 +40,7 @@ pub fn choose(change: impl FnOnce(&mut Choice)) {
     let mut choice = CHOICE.get();
     change(&mut choice);
     CHOICE.set(choice);
-    if crate::process::is_main_thread() {
+    if crate::threads::is_main_thread() {
         let stored = |value: Option<u32>| value.map_or(0, |value| u64::from(value) + 1);
         MAIN_CHOICE.store(stored(choice.on_host.map(u32::from)) << 32 | stored(choice.number), Relaxed);
     }

@@ -117,3 +117,9 @@ impl crate::Runtime {
         Finding { kind, message, location, ..Finding::default() }
     }
 }
+
+/// The exit status when the device, or the runtime, stops the program.
+pub const STOPPED_STATUS: i32 = 1;
+
+/// A setting is wrong, there is no such device, or the trace cannot be written.
+pub const REFUSED_STATUS: i32 = 2;

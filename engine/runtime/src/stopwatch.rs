@@ -3,6 +3,7 @@
 
 use std::cell::Cell;
 use std::time::Instant;
+use std::time::SystemTime;
 
 /// A counter that has gone this far, or backwards on another core, is not trusted.
 const MOST_TICKS: u64 = 1 << 21;
@@ -63,6 +64,10 @@ impl Stopwatch {
         self.last.set(now);
         now.ns
     }
+}
+
+pub fn unix_ns() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! NVIDIA's environment variables. An error is a sentence for the user.
 
+use crate::Result;
+use accscope_settings::environment;
+use std::time::Duration;
+
 const PREFIXES: [&str; 3] = ["NV_ACC_", "NVCOMPILER_ACC_", "PGI_ACC_"];
 
 /// The first of its spellings that is set counts.
@@ -39,4 +43,14 @@ impl Variables {
             stack_bytes: read("CUDA_STACKSIZE", size)?.flatten(),
         })
     }
+}
+
+pub fn variable<T: std::str::FromStr<Err: std::fmt::Display>>(name: &str) -> std::result::Result<Option<T>, String> {
+    let text = std::env::var(name).ok().filter(|text| !text.is_empty());
+    text.map(|text| text.parse().map_err(|error| format!("{name}={text}: {error}"))).transpose()
+}
+
+/// For one kernel.
+pub fn timeout() -> std::result::Result<Option<Duration>, String> {
+    Ok(variable::<f64>(environment::TIMEOUT)?.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()))
 }

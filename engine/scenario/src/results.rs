@@ -19,10 +19,9 @@ fn difference(tolerance: Tolerance, expected: &str, actual: &str, verb: &str) ->
     Some((blank + number, clean(lines.iter().map(String::as_str))))
 }
 
-/// `None` for a binary file. What is not UTF-8 is read as Latin-1, which loses no byte.
+/// `None` for a binary file.
 fn as_text(bytes: &[u8]) -> Option<String> {
-    let latin = || bytes.iter().copied().map(char::from).collect();
-    (!bytes.contains(&0)).then(|| str::from_utf8(bytes).map_or_else(|_| latin(), String::from))
+    Some(encoding_rs::UTF_8.decode(bytes).0.into_owned()).filter(|text| !text.contains('\0'))
 }
 
 impl Scenario {
@@ -66,6 +65,6 @@ fn fault_of(file: &PlacedFile, written: Option<&[u8]>, tolerance: Tolerance) -> 
         return Some((format!("{name} differs from {reference} on its line {line}"), detail));
     }
     let same = expected.iter().zip(actual).take_while(|(expected, actual)| expected == actual).count();
-    let detail = "a file with zero bytes in it, such as UTF-16 text, is taken for binary and must be the same\n";
+    let detail = "a file with zero bytes in it is taken for binary and must be the same\n";
     (expected != actual).then(|| (format!("{name} differs from {reference} at byte {same}"), detail.into()))
 }

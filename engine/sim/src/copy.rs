@@ -20,7 +20,7 @@ pub unsafe fn copy(from: *const u8, to: *mut u8, bytes: usize, pool: &mut Pool) 
     let (head_to, to) = to.split_at_mut(head);
     let pieces =
         std::sync::Mutex::new(to.chunks_mut(PART).zip(from[head..].chunks(PART)).chain([(head_to, &from[..head])]));
-    let next = || crate::launch::lock(&pieces).next();
+    let next = || crate::waiting::lock(&pieces).next();
     let work = || std::iter::from_fn(next).for_each(|(to, from)| to.copy_from_slice(from));
     pool.share(parts - 1, &|_| work(), |_, share| {
         share();

@@ -8,12 +8,13 @@ use crate::exec::tally::MemoryWork;
 use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::jit::Tiering;
-use crate::launch::{Board, Running, lock};
+use crate::launch::{Board, Running};
 use crate::lines::{KernelTotals, Totals};
 use crate::memory::{ARGUMENTS, BlockSet, Kind, Memory, Storage};
 use crate::pool::Pool;
 use crate::program::{FunctionId, Program, Symbol};
 use crate::repeats::{Course, Repeats, find_inputs};
+use crate::waiting::lock;
 use accscope_device::watch::Watch;
 use accscope_device::{
     Arguments, Device, DeviceAddress, DeviceInfo, Error, Fault, FaultKind, ImageId, Kernel, KernelId, Launch, Launched,

@@ -5,9 +5,9 @@
 //! That is the most that a GPU needs: where blocks are held briefly, it needs far less. So every request is served,
 //! unless the program tests for null, and only a heap that is too small even then stops the kernel.
 
-use crate::exec::Place;
 use crate::lines::MallocSite;
 use crate::memory::{Kind, Memory, Storage};
+use crate::place::Place;
 use accscope_device::{DeviceAddress, Fault, FaultKind, Launched, Options, heap_share};
 use accscope_trace::{HeapUse, Location};
 use rustc_hash::FxHashMap;

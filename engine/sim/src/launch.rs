@@ -10,9 +10,9 @@ use crate::exec::{Bench, Ending, Gang};
 use crate::heap::Heap;
 use crate::host::HostMemory;
 use crate::memory::{BlockSet, Memory};
-use crate::pool::spin_until;
 use crate::printf;
 use crate::program::Program;
+use crate::waiting::{lock, spin_until};
 use accscope_device::watch::{Observer, Watch};
 use accscope_device::{Fault, FaultKind};
 use accscope_trace::Schedule;
@@ -28,10 +28,6 @@ use std::time::{Duration, Instant};
 const MOST_SUSPENDED: usize = 16;
 /// Neighbouring gangs share cache lines and pages: a page of one result for each gang is 512 or 1,024 of them.
 const LARGEST_BATCH: u64 = 1024;
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// A launch in progress.
 pub struct Running<'a> {

@@ -113,6 +113,7 @@ mod lines;
 #[expect(unsafe_code)]
 mod memory;
 
+mod place;
 #[expect(unsafe_code)]
 mod pool;
 #[expect(unsafe_code)]
@@ -122,6 +123,7 @@ mod program;
 #[expect(unsafe_code)]
 mod repeats;
 mod sites;
+mod waiting;
 
 pub use device::SimDevice;
 pub use jit::Tiering;

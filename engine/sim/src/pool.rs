@@ -1,27 +1,14 @@
 //! The host threads. They start with the first launch that is shared, and then stay.
 
 use crate::launch::{Runner, Running};
+use crate::waiting::spin_until;
 use crossbeam::channel::{Receiver, Sender, unbounded};
-use crossbeam::utils::Backoff;
 use rustc_hash::FxHashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Waking a thread takes about as long, so shorter launches stay on the caller's.
 const WORTH_SHARING: Duration = Duration::from_micros(30);
-
-/// Tries for a moment, since a sleeping thread is slow to wake and the next launch often follows at once.
-pub fn spin_until<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    const PATIENCE: Duration = Duration::from_micros(500);
-    let (backoff, mut since) = (Backoff::new(), None);
-    loop {
-        let found = attempt();
-        if found.is_some() || since.get_or_insert_with(Instant::now).elapsed() > PATIENCE {
-            return found;
-        }
-        backoff.snooze();
-    }
-}
 
 fn receive<T>(from: &Receiver<T>) -> Option<T> {
     spin_until(|| from.try_recv().ok()).or_else(|| from.recv().ok())

@@ -18,7 +18,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::cli::Cli::command(), "accscope", &mut script);
+    clap_complete::generate(args.shell, &mut super::Cli::command(), "accscope", &mut script);
     crate::streams::print(script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,6 @@
 //! What the user can ask for, and the keys that ask. The hint bar and the help are drawn from these tables.
 
-use super::state::Screen;
+use super::screen::Screen;
 use Action::*;
 use ratatui::crossterm::event::KeyCode::{self, Char};
 use ratatui::crossterm::event::{KeyEvent, KeyModifiers};

@@ -9,6 +9,7 @@ mod index;
 mod keys;
 mod live;
 mod recording;
+mod screen;
 mod screens;
 mod sources;
 mod state;

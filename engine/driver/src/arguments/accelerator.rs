@@ -1,6 +1,6 @@
 //! NVHPC's flags that say what is offloaded, where to, and how memory is shared: `-acc`, `-gpu` and their kin.
 
-use super::nvhpc::Meaning;
+use super::meaning::Meaning;
 use super::{CUDA, OPENACC, TARGET_ON_GPU};
 use accscope_frontend::{STDPAR, TARGET_ON_HOST};
 

@@ -1,6 +1,7 @@
 //! Reads a compiler's command line, and sorts its flags by the step that needs them.
 
 mod accelerator;
+mod meaning;
 mod nvhpc;
 mod response;
 

@@ -2,6 +2,7 @@
 //! or draws a warning.
 
 use super::accelerator;
+use super::meaning::Meaning;
 use crate::Tool;
 
 /// Libraries whose calls the runtime provides itself.
@@ -36,25 +37,6 @@ const HARMLESS: &str = "-tp -cudalib -acclibs -cudaforlibs -traceback -notraceba
     -Bdynamic -dynamic -silent -i4 -r4 -Kieee -Knoieee -nostdpar -noswitcherror -nvmalloc -nonvmalloc -g77libs \
     -pgf77libs --no_restrict --gnu --gnu_extensions --exceptions --diag_suppress --diag_warning --diag_error \
     --diag_remark --display_error_number --brief_diagnostics --remarks --zc_eh --rtti";
-
-/// What one flag stands for.
-#[derive(Default)]
-pub(super) struct Meaning {
-    pub flags: Vec<String>,
-    pub settings: Vec<(&'static str, &'static str)>,
-    pub warnings: Vec<String>,
-}
-
-impl Meaning {
-    /// The wording must not be one by which CMake knows a refused flag.
-    pub fn lose(&mut self, flag: &str, instead: &str) {
-        self.warnings.push(format!("`{flag}` has no effect: {instead}"));
-    }
-
-    pub fn lose_unknown(&mut self, flag: &str) {
-        self.lose(flag, "accscope does not know it");
-    }
-}
 
 fn is_in(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|own| own == word)

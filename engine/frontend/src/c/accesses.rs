@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
         };
         let instances =
             Vec::from_iter(self.answers.instances.iter().filter_map(|it| it.trace.effects.get(word)).map(entered));
-        let callees = Vec::from_iter(nodes.iter().flat_map(|node| super::routines::callees(program, *node)));
+        let callees = Vec::from_iter(nodes.iter().flat_map(|node| super::methods::callees(program, *node)));
         let by_name = |name: &String| {
             let calls = callees.iter().filter(|it| *it == name).count();
             let is_shown = instances.iter().all(|entered| entered.iter().filter(|it| it.0 == name).count() >= calls);

@@ -124,7 +124,7 @@ impl<'a> Writer<'a> {
         }
         let (declaration, declarator) = self.declarator(id)?;
         let written =
-            super::writer::declaration_parts(declaration, declarator).map(|it| self.program.text.flat(it)).join(" ");
+            super::syntax::declaration_parts(declaration, declarator).map(|it| self.program.text.flat(it)).join(" ");
         let inner = super::declarations::declared_in(self.program, &self.statements);
         // The host may have another value of it, or none at all.
         let is_hosts = |name: &str| match self.variable_named(name, declarator.start_byte()) {

@@ -1,8 +1,9 @@
 //! The constants that routines read need no `declare` from the user: their values are compiled into the device code.
 
 use super::declarations::{Declarator, Function};
+use super::methods::callees;
 use super::program::{Output, Program};
-use super::routines::{Routines, callees};
+use super::routines::Routines;
 use super::syntax::Syntax;
 use rustc_hash::FxHashSet;
 use tree_sitter::Node;

@@ -2,8 +2,9 @@
 //! region's own data. Here the source is rewritten to say that: `declare link`, and a clause on each such region.
 
 use super::declarations::{Declarator, Function};
+use super::methods::callees;
 use super::program::{Output, Program};
-use super::routines::{Routines, callees, is_markable};
+use super::routines::{Routines, is_markable};
 use super::syntax::{Syntax, target_of};
 use super::text::has_word;
 use crate::directive::{ClauseKind, Kind as Is};

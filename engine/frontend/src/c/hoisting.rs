@@ -105,7 +105,7 @@ pub(super) fn hoist(program: &Program, declaration: Node) -> String {
     let names =
         declaration.fields("declarator").into_iter().map(|it| program.code(it.field("declarator").unwrap_or(it)));
     // The type of a cast's value has no `const`.
-    let specifiers = program.text.flat(super::writer::declaration_parts(declaration, declaration)[0].clone());
+    let specifiers = program.text.flat(super::syntax::declaration_parts(declaration, declaration)[0].clone());
     let specifiers = specifiers.split_whitespace().filter(|it| *it != "register").collect::<Vec<_>>().join(" ");
     format!("__typeof__(({specifiers})0) {}; ", names.collect::<Vec<_>>().join(", "))
 }

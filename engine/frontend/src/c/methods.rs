@@ -2,7 +2,6 @@
 
 use super::declarations::Function;
 use super::program::Program;
-use super::routines::{STAYS_A_CALL, callees};
 use super::syntax::{self, Syntax};
 use super::text;
 use tree_sitter::Node;
@@ -89,4 +88,20 @@ pub(super) fn move_out(program: &Program, function: &Function) -> Option<Moved> 
         program.text.flat(name.start_byte()..body.start_byte())
     );
     Some(Moved { head, to: class.end_byte() + program.text.source[class.end_byte()..].find(';')? + 1 })
+}
+
+/// For a routine with a level. Inlined in host code, its loops crash GCC; and in device code, what its lanes store through a
+/// pointer could end in each lane's own register.
+pub(super) const STAYS_A_CALL: &str = "__attribute__((__noinline__)) ";
+
+/// The last names of what the code calls, but for those that can only be namesakes of the user's functions.
+pub(super) fn callees<'a>(program: &Program, body: Node<'a>) -> Vec<String> {
+    let own_name = |callee: Node| {
+        let name = program.code(syntax::last_name(callee));
+        let mut namesakes = program.declarations.called(&name).iter().map(|&it| &program.declarations.functions[it]);
+        let is_other_method = callee.kind() == "field_expression" && namesakes.all(|it| it.class.is_none());
+        (!is_other_method && !program.spelling(callee).starts_with("std::")).then_some(name)
+    };
+    let calls = body.descendants().into_iter().filter(|node| node.kind() == "call_expression");
+    calls.filter_map(|call| own_name(call.field("function")?)).collect()
 }

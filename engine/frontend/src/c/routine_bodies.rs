@@ -56,7 +56,8 @@ fn has_several_gangs(program: &Program, routines: &Routines, name: &str) -> bool
         .filter(|it| it.name != name)
         .filter_map(|it| it.body);
     let mut callers = program.compute_constructs().filter(is_wide).filter_map(|it| it.statement).chain(bodies);
-    callers.any(|body| name.starts_with("operator") || routines::callees(program, body).iter().any(|it| it == name))
+    callers
+        .any(|body| name.starts_with("operator") || super::methods::callees(program, body).iter().any(|it| it == name))
 }
 
 pub(super) fn lower_routines(program: &Program, routines: &Routines, rewritten: &[usize], out: &mut Output) {

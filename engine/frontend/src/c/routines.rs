@@ -1,7 +1,7 @@
 //! Finds the functions that device code calls, and has GCC compile them for the device.
 
 use super::declarations::{Function, names_of};
-use super::methods::{self, Moved};
+use super::methods::{self, Moved, STAYS_A_CALL, callees};
 use super::program::{Output, Program};
 use super::syntax::{self, Syntax};
 
@@ -10,10 +10,6 @@ use crate::directive::{self, ClauseKind, Directive, Kind, Spelling};
 use crate::ir::Level;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tree_sitter::Node;
-
-/// For a routine with a level. Inlined in host code, its loops crash GCC; and in device code, what its lanes store through a
-/// pointer could end in each lane's own register.
-pub(super) const STAYS_A_CALL: &str = "__attribute__((__noinline__)) ";
 
 #[derive(Default)]
 pub(super) struct Routines {
@@ -76,18 +72,6 @@ fn whole<'a>(function: &Function<'a>) -> Node<'a> {
 pub(super) fn is_markable(function: &Function) -> bool {
     let outside = whole(function).parent().map_or("", |parent| parent.kind());
     matches!(outside, "translation_unit" | "declaration_list") && function.node.fields("declarator").len() == 1
-}
-
-/// The last names of what the code calls, but for those that can only be namesakes of the user's functions.
-pub(super) fn callees<'a>(program: &Program, body: Node<'a>) -> Vec<String> {
-    let own_name = |callee: Node| {
-        let name = program.code(syntax::last_name(callee));
-        let mut namesakes = program.declarations.called(&name).iter().map(|&it| &program.declarations.functions[it]);
-        let is_other_method = callee.kind() == "field_expression" && namesakes.all(|it| it.class.is_none());
-        (!is_other_method && !program.spelling(callee).starts_with("std::")).then_some(name)
-    };
-    let calls = body.descendants().into_iter().filter(|node| node.kind() == "call_expression");
-    calls.filter_map(|call| own_name(call.field("function")?)).collect()
 }
 
 /// No inlining brings all of such a function to the device.
@@ -253,7 +237,7 @@ fn mark_prototype(program: &Program, function: &Function, directive: &Directive,
     let mut namesakes =
         program.declarations.called(&function.name).iter().map(|&it| &program.declarations.functions[it]);
     (!namesakes.any(|it| it.node.start_byte() < function.node.start_byte() && is_markable(it))).then_some(())?;
-    let specifiers = program.text.flat(super::writer::declaration_parts(function.node, declarator)[0].clone());
+    let specifiers = program.text.flat(super::syntax::declaration_parts(function.node, declarator)[0].clone());
     let around = program.declarations.function_at(function.node.start_byte());
     let start = start_of(program, around.map_or(function.node, |it| it.node));
     let prototype = format!("{}\n{specifiers} {};", plain_directive(directive), program.code(declarator));

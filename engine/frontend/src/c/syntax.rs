@@ -1,5 +1,6 @@
 //! Ways about tree-sitter's trees that hold for both C and C++.
 
+use std::ops::Range;
 use tree_sitter::Node;
 
 pub(super) trait Syntax<'t>: Sized {
@@ -165,4 +166,21 @@ pub(super) fn deeper_than(root: Node, most: usize) -> Option<Node> {
             depth -= 1;
         }
     }
+}
+
+/// The specifiers of a declaration, and what stands before and after the name in one of its declarators.
+pub(super) fn declaration_parts(declaration: Node, declarator: Node) -> [Range<usize>; 3] {
+    let typed = declarator.field("value").and(declarator.field("declarator")).unwrap_or(declarator);
+    let name = typed
+        .descendants()
+        .into_iter()
+        .filter(|it| it.kind() == "identifier")
+        .min_by_key(Node::start_byte)
+        .unwrap_or(typed);
+    let first = declaration.field("declarator").unwrap_or(declarator);
+    [
+        declaration.start_byte()..first.start_byte(),
+        typed.start_byte()..name.start_byte(),
+        name.end_byte()..typed.end_byte(),
+    ]
 }

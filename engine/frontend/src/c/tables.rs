@@ -4,9 +4,8 @@
 use super::declarations::names_of;
 use super::program::{Output, Program};
 use super::routines::Routines;
-use super::syntax::Syntax;
+use super::syntax::{Syntax, declaration_parts};
 use super::text::has_word;
-use super::writer::declaration_parts;
 use tree_sitter::Node;
 
 /// `None` if there is no such array.

@@ -4,7 +4,7 @@ use super::compute::Construct;
 use super::marks::Mark;
 use super::outline::{Outline, Source};
 use super::program::{Output, Program};
-use super::syntax::Syntax;
+use super::syntax::{Syntax, declaration_parts};
 use super::text;
 use crate::Fault;
 use crate::facts::Event;
@@ -32,23 +32,6 @@ pub(super) struct Writer<'a> {
     pub at: usize,
     /// Those that end with the innermost scope.
     pub open_braces: usize,
-}
-
-/// The specifiers of a declaration, and what stands before and after the name in one of its declarators.
-pub(super) fn declaration_parts(declaration: Node, declarator: Node) -> [Range<usize>; 3] {
-    let typed = declarator.field("value").and(declarator.field("declarator")).unwrap_or(declarator);
-    let name = typed
-        .descendants()
-        .into_iter()
-        .filter(|it| it.kind() == "identifier")
-        .min_by_key(Node::start_byte)
-        .unwrap_or(typed);
-    let first = declaration.field("declarator").unwrap_or(declarator);
-    [
-        declaration.start_byte()..first.start_byte(),
-        typed.start_byte()..name.start_byte(),
-        name.end_byte()..typed.end_byte(),
-    ]
 }
 
 impl<'a> Writer<'a> {

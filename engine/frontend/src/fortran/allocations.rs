@@ -3,13 +3,11 @@
 //! The device cannot change the size of an array that the host allocated. The host does so before the construct, where
 //! that comes to the same. Any other assignment is checked, and stops the program if it would have to.
 
-use super::arrays::masked;
 use super::effects::{Effects, effects_of, uses_in};
 use super::elements::{Extent, extents};
 use super::frame::{Frame, spelled_bounds};
 use super::host::Lowering;
 use super::operands::{guarded, guards};
-use super::regions::implied_directive;
 use super::symbols::{Scope, Type, as_operation};
 use super::syntax::*;
 use super::uses::is_known_on_host;

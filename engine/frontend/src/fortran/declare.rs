@@ -4,7 +4,6 @@
 use super::host::{Lowering, Visible};
 use super::operands::references;
 use super::output::Code;
-use super::procedures::directives_of;
 
 use super::symbols::{Scope, Symbol};
 use super::syntax::*;

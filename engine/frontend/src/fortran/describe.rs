@@ -1,6 +1,5 @@
 //! Describes device code to the planner: its loops, and what each statement reads and writes.
 
-use super::device::atomic_subject;
 use super::effects::{Call, Use, uses_in, uses_of};
 use super::procedures::Procedures;
 use super::symbols::{Scope, Shape, Sharing, Storage, Symbol, Type, as_operation};

@@ -258,7 +258,7 @@ impl<'a> Lowering<'a> {
     pub fn renamed(&self, statement: &Statement) -> Statement {
         let mut statement = statement.clone();
         statement.change(&mut |expr| {
-            super::host_data::answer(expr, &self.unit.answers);
+            answer(expr, &self.unit.answers);
             rename(expr, &self.unit.renamed)
         });
         statement
@@ -315,7 +315,7 @@ impl<'a> Lowering<'a> {
 
     /// Performs a directive that stands for something else, under that name in reports.
     pub fn perform_as(&mut self, scope: Scope<'a>, name: &str, directive: &str, code: &mut Code) {
-        let Some(directive) = super::regions::implied_directive(&code.origin, directive) else { return };
+        let Some(directive) = implied_directive(&code.origin, directive) else { return };
         self.perform(scope, &directive, None, code);
         self.out.sites.last_mut().into_iter().for_each(|plan| plan.site.construct = name.into());
     }

@@ -57,13 +57,6 @@ impl<'a> Lowering<'a> {
     }
 }
 
-pub fn answer(expr: &mut Expr, answers: &[(Expr, String)]) {
-    match answers.iter().find(|(inquiry, _)| inquiry == expr) {
-        Some((_, holds)) => *expr = Expr::name(holds),
-        None => expr.children_mut().into_iter().for_each(|child| answer(child, answers)),
-    }
-}
-
 /// Only a Fortran pointer can be a target, and only an array of explicit shape can be passed from an element on.
 fn is_pointed_at(body: &[Statement], name: &str) -> bool {
     let points = |statement: &Statement| matches!(&statement.kind, Kind::Changes(_, read) if read.iter().any(|it| it.mentions(name)));

@@ -2,7 +2,7 @@
 //! So one that device code calls takes them as arguments, in the source that is then read again.
 
 use super::frame::{deferred, spelled_bounds};
-use super::procedures::{Procedures, all_units};
+use super::procedures::Procedures;
 use super::symbols::{Scope, Shape, Symbols, Type};
 use super::syntax::*;
 use crate::ir::Level;

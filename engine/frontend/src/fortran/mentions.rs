@@ -1,7 +1,7 @@
 //! Lists what each statement names, for findings.
 
 use super::describe::update;
-use super::procedures::{Procedures, all_units};
+use super::procedures::Procedures;
 use super::symbols::{Scope, Shape, Symbol};
 use super::syntax::*;
 use crate::directive::{ClauseKind, Directive, Kind as Is, Spelling};

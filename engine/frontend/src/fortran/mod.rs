@@ -128,6 +128,6 @@ fn resolve(input: &Input, file: &File, source: &Source) -> Result<Symbols, Diagn
         .or_else(|_| dump(&none).map(|dump| Symbols::from_dump(&dump, None)))
         .map_err(|messages| Diagnostic::new(Fault::Compiler, Default::default(), messages))?;
     symbols.modules = Modules::read(&file.modules, &source.include_directories);
-    procedures::all_units(&file.units).iter().for_each(|unit| symbols.add_syntax(unit));
+    crate::fortran::syntax::all_units(&file.units).iter().for_each(|unit| symbols.add_syntax(unit));
     Ok(symbols)
 }

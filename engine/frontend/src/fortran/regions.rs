@@ -40,17 +40,12 @@ pub fn offload_concurrent(units: &mut [Unit]) {
     for unit in units {
         let is_pure = |word: &str| ["pure", "elemental"].iter().any(|own| word.eq_ignore_ascii_case(own));
         if !unit.head.as_ref().is_some_and(|head| head.text.split(' ').any(is_pure))
-            && super::procedures::directives_of(unit, Is::Routine).all(|own| own.has(ClauseKind::Name))
+            && directives_of(unit, Is::Routine).all(|own| own.has(ClauseKind::Name))
         {
             offload(&mut unit.body);
             offload_concurrent(&mut unit.inner);
         }
     }
-}
-
-/// A directive that the front end adds itself.
-pub fn implied_directive(origin: &Origin, text: &str) -> Option<Directive> {
-    directive::parse(text, Spelling::Fortran, origin.location()).ok()
 }
 
 /// Adds what the user wrote on a `do concurrent` to the directive that the statement implies.

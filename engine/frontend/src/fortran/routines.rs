@@ -3,8 +3,6 @@
 use super::device::{self, Planned};
 use super::host::Lowering;
 use super::output::Code;
-use super::procedures::bound_name;
-use super::regions::implied_directive;
 use super::symbols::{Scope, Symbol};
 use super::syntax::*;
 use crate::directive::Kind as Is;

@@ -1,7 +1,8 @@
 //! The way from the program's host code to the checker. It takes the runtime's lock only for bytes that matter.
 
 use crate::construct::with_thread;
-use crate::process::{is_inside, with_each_device};
+use crate::process::with_each_device;
+use crate::threads::is_inside;
 use accscope_abi::Directive;
 use accscope_checker::{Checker, HostAccess, shadow};
 use accscope_trace::QueueId;

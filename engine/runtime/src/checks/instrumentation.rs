@@ -26,7 +26,7 @@ extern "C" fn accscope_require_shadow() {
          run `ulimit -v unlimited`, or build with `--set checks=off`"
     );
     // SAFETY: the call only ends the process. `exit` would run the program's destructors, which are checked code.
-    unsafe { libc::_exit(crate::process::REFUSED_STATUS) }
+    unsafe { libc::_exit(crate::stop::REFUSED_STATUS) }
 }
 
 /// GCC checks inline and calls the first two. In a very large function it leaves the check to the second two.

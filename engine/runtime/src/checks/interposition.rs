@@ -52,5 +52,5 @@ pub(super) use interpose;
 
 pub fn missing(name: &str) -> ! {
     eprintln!("accscope: `{name}` is in no shared library of this program; link its library dynamically");
-    std::process::exit(crate::process::REFUSED_STATUS)
+    std::process::exit(crate::stop::REFUSED_STATUS)
 }

@@ -10,8 +10,8 @@ mod libraries;
 mod mpi;
 
 use crate::construct::Construct;
-use crate::mapping::Section;
 use crate::present::Owner;
+use crate::section::Section;
 use crate::{Result, Runtime, Stop};
 use accscope_checker::{Checker, Moment, Variable};
 use accscope_device::{DeviceAddress, Launch, Launched};

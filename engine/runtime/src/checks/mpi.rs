@@ -5,7 +5,8 @@
 
 use super::host;
 use super::interposition::{Next, interpose};
-use crate::process::{is_inside, with_runtime};
+use crate::process::with_runtime;
+use crate::threads::is_inside;
 use accscope_trace::QueueId;
 use std::ops::Range;
 

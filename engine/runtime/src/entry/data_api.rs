@@ -2,10 +2,10 @@
 
 use super::api_call;
 use crate::constants::ASYNC_SYNC;
-use crate::mapping::{Lifetime, Section};
 use crate::present::{Lookup, Owner};
 use crate::process::with_runtime;
 use crate::profiling::Event;
+use crate::section::{Lifetime, Section};
 use crate::sites::KnownSite;
 use crate::stop::ErrorCode;
 use crate::{Result, Runtime, Stop, selection};

@@ -1,9 +1,9 @@
 //! The calls that stand in for directives. `accscope_abi.h` describes each.
 
 use crate::construct::{Construct, Description, describe, describe_operand, describe_value, with_open, with_thread};
-use crate::mapping::Section;
+use crate::host_memory::host_bytes;
 use crate::process::{announce, stop, with_runtime};
-use crate::transfer::host_bytes;
+use crate::section::Section;
 use crate::verification::reference::{self, Reference};
 use crate::{Result, Runtime, Stop, polling, selection};
 use accscope_abi::{Action, Directive, Unit};

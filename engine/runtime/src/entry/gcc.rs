@@ -74,7 +74,7 @@ unsafe extern "C" fn GOMP_offload_register_ver(version: u32, host: &HostTables, 
                 "accscope: this program's link took device code from an archive's member that it did not use, so regions \
                  would run the wrong kernels; this is a limit of accscope's toolchain\n  name the objects in place of the archive"
             );
-            libc::_exit(crate::process::REFUSED_STATUS);
+            libc::_exit(crate::stop::REFUSED_STATUS);
         }
         let modules = slice(device.modules.start, device.modules.count as usize);
         let kernel = |(kernel, &host_function): (&KernelDescription, &usize)| ImageKernel {

@@ -4,9 +4,9 @@
 //! be told, the runtime looks at their descriptors before each directive and each call.
 
 use super::descriptor::{Descriptor, Layout};
-use crate::mapping::{Lifetime, Section};
+use crate::host_memory::host_bytes;
 use crate::present::Lookup;
-use crate::transfer::host_bytes;
+use crate::section::{Lifetime, Section};
 use crate::{Result, Runtime};
 use accscope_abi::{Action, Dynamic};
 use accscope_trace::NameId;

@@ -2,7 +2,7 @@
 
 use super::descriptor::{Descriptor, Dimension, Layout};
 use crate::construct::{describe, describe_operand, describe_value};
-use crate::mapping::{Section, Shape};
+use crate::section::{Section, Shape};
 
 /// `section` is null for the whole array. A descriptor that is passed as an argument has lost its lower bounds.
 #[unsafe(no_mangle)]

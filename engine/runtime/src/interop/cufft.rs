@@ -1,9 +1,8 @@
 //! cuFFT: plans, their streams and work areas, and transforms.
 
-use super::entry::CUFFT_STATUSES;
 use super::kernel::{Kernel, Operand};
 use super::library::Library;
-use super::status::{SUCCESS, Status};
+use super::status::{CUFFT_STATUSES, SUCCESS, Status};
 use super::{Call, Failure, Out, Outcome, library_call};
 use crate::Runtime;
 use accscope_numerics::fft::{Layout, Transform};

@@ -1,9 +1,8 @@
 //! cuRAND's host interface: generators that fill device memory, and those that fill the host's.
 
-use super::entry::CURAND_STATUSES;
 use super::kernel::{Kernel, Operand};
 use super::library::Library;
-use super::status::{SUCCESS, Status};
+use super::status::{CURAND_STATUSES, SUCCESS, Status};
 use super::{Call, Failure, Out, Outcome, library_call};
 use crate::checks::host;
 use crate::{Runtime, Stop};

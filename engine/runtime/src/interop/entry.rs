@@ -4,7 +4,7 @@ use super::cublas::{self, helpers::*};
 use super::{Out, copies::*, device::*, events::*, memory::*, ranges::*, status::*, streams::*, take_announced};
 use super::{cufft::*, curand::*};
 use accscope_numerics::{Complex, Element};
-use std::ffi::{CStr, c_char};
+use std::ffi::c_char;
 
 /// A call that needed no site must not leave its own to the next.
 fn finished<T>(result: T) -> T {

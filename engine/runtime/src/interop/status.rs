@@ -1,10 +1,11 @@
 //! The CUDA runtime's status codes, and its memory of the last failure.
 
-use super::entry::CUDART_STATUSES;
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 
 pub type Status = i32;
+
+include!(concat!(env!("OUT_DIR"), "/library_statuses.rs"));
 
 const UNKNOWN: &CStr = c"unrecognized error code";
 

@@ -49,7 +49,7 @@ fn line(notice: &Notice) -> Option<String> {
     if *MASK & bit == 0 || notice.is_end && bit != REGIONS {
         return None;
     }
-    let thread = format!("device={} threadid={}", notice.device_number, u32::from(crate::process::thread_number()) + 1);
+    let thread = format!("device={} threadid={}", notice.device_number, u32::from(crate::threads::thread_number()) + 1);
     let queue = match notice.async_number {
         ASYNC_SYNC if bit == WAITS => " queue=acc_async_sync".into(),
         ASYNC_SYNC => String::new(),

@@ -91,7 +91,7 @@ pub fn call_back(notice: &mut Notice) {
         version: VERSION,
         device_type,
         device_number: notice.device_number as i32,
-        thread: crate::process::thread_number().into(),
+        thread: crate::threads::thread_number().into(),
         async_number: notice.async_number.into(),
         queue: notice.queue.0.into(),
         file: text(&plan.site.file),

@@ -4,7 +4,7 @@ use super::Trial;
 use super::buffer::Buffer;
 use super::inquiry::Findings;
 use crate::construct::Construct;
-use crate::transfer::host_bytes;
+use crate::host_memory::host_bytes;
 use crate::{Result, Runtime};
 use accscope_device::DeviceAddress;
 use accscope_trace::QueueId;

@@ -3,9 +3,9 @@
 use super::Trial;
 use super::buffer::Buffer;
 use crate::construct::Construct;
-use crate::mapping::Section;
+use crate::host_memory::{copy_of_host, host_bytes};
 use crate::present::{Entry, Owner};
-use crate::transfer::{copy_of_host, host_bytes};
+use crate::section::Section;
 use crate::{Result, Runtime, pages};
 use accscope_abi::{Action, Element, KernelPlan, SitePlan};
 use accscope_checker::{Lag, Variable, shadow};

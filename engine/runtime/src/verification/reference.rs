@@ -4,7 +4,7 @@
 //! loads the data, returns to the program to run the statements, and hands back what they left.
 
 use super::huge_pages::{HUGE_PAGE, move_file_to_huge_pages};
-use crate::process::lock;
+use crate::threads::lock;
 use memmap2::{Advice, MmapMut};
 use std::fs::File;
 use std::io::{self, Read, Write};

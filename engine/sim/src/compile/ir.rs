@@ -1,6 +1,5 @@
 //! A function between lowering and emission: blocks of instructions on unlimited registers.
 
-use super::unrolling::Unrolling;
 use crate::exec::lanes::Class;
 use crate::exec::step::{Routine, Scalar};
 use crate::program::FunctionId;
@@ -347,4 +346,13 @@ impl Function {
         }
         definitions
     }
+}
+
+/// What one pass through such a loop shares with its neighbours once it is unrolled.
+#[derive(Clone, Copy, Default)]
+pub struct Unrolling {
+    /// The constant steps, the test and the branch.
+    pub control: u32,
+    /// None if it also stores, since a load cannot then move past the store.
+    pub load_rounds: u32,
 }

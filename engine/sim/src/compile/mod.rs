@@ -119,7 +119,7 @@ pub struct BlockDetail {
     /// Its instructions, by a site on their source line.
     pub lines: Vec<(InstructionId, Counts)>,
 
-    pub unrolling: unrolling::Unrolling,
+    pub unrolling: crate::compile::ir::Unrolling,
     pub needs_whole_warp: bool,
     /// Of the exit.
     pub site: InstructionId,

@@ -1,16 +1,7 @@
 //! Finds the loops that the driver's compiler unrolls: those of one block whose counter has a constant step.
 
-use super::ir::{Block, Function, Inst, Reg, Region, Register, Role};
+use super::ir::{Block, Function, Inst, Reg, Region, Register, Role, Unrolling};
 use crate::exec::operations::{Add32, Add64};
-
-/// What one pass through such a loop shares with its neighbours once it is unrolled.
-#[derive(Clone, Copy, Default)]
-pub struct Unrolling {
-    /// The constant steps, the test and the branch.
-    pub control: u32,
-    /// None if it also stores, since a load cannot then move past the store.
-    pub load_rounds: u32,
-}
 
 pub fn find(function: &mut Function) {
     for (number, block) in function.blocks.iter_mut().enumerate() {

@@ -1,10 +1,12 @@
 //! One host thread's atomics on global memory, by instruction and address.
 
-use super::atomics::update;
-use super::traffic::LINE;
+use super::access::Unit;
+use super::lanes::Lane;
+use super::sectors::LINE;
 use crate::memory::{Block, Memory};
 use accscope_device::watch::InstructionId;
 use rustc_hash::FxHashMap;
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 /// Neighbouring elements that are kept together.
 const CHUNK: u64 = 8;
@@ -112,4 +114,24 @@ pub fn hottest_atomics<'a>(threads: impl Iterator<Item = &'a mut AtomicCounts>) 
         places.map(|place| place.iter().map(|(_, count)| count).sum()).max().unwrap_or(0)
     };
     (hottest(1), hottest(LINE))
+}
+
+/// # Safety
+/// `host` is aligned, and inside a live block.
+#[inline(always)]
+pub unsafe fn update<U: Unit>(host: *mut u8, next: impl Fn(u64) -> Option<u64>) -> Result<u64, u64> {
+    macro_rules! through {
+        ($atomic:ty) => {{
+            // SAFETY: the caller's conditions.
+            let atomic = unsafe { <$atomic>::from_ptr(host.cast()) };
+            let outcome = atomic.fetch_update(SeqCst, SeqCst, |old| next(old.bits()).map(Lane::of));
+            outcome.map(Lane::bits).map_err(Lane::bits)
+        }};
+    }
+    match U::BYTES {
+        1 => through!(AtomicU8),
+        2 => through!(AtomicU16),
+        4 => through!(AtomicU32),
+        _ => through!(AtomicU64),
+    }
 }

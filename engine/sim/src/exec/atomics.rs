@@ -1,6 +1,7 @@
 //! Atomics. Those on global memory take effect in gang order, unless that cannot show.
 
 use super::access::Unit;
+use super::atomic_counts::update;
 use super::context::Context;
 use super::gather::find_offsets;
 use super::lanes::{GROUP, Lane, Mask, Value, WARP, WARPS, bits_of, from_words, lanes_of, warps_of};
@@ -10,7 +11,6 @@ use super::step::{Handler, Op, Outcome, Step};
 use crate::memory::{Block, Kind};
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 /// Flags in an atomic's first immediate.
 pub mod atomic {
@@ -149,25 +149,5 @@ fn count_unraced<U: Unit>(
     let shown = if context.tally.is_sampled { mask } else { from_words(new) };
     if shown != 0 {
         context.show(op, block, shown, Where::Scattered(addresses), Shown::Same(0));
-    }
-}
-
-/// # Safety
-/// `host` is aligned, and inside a live block.
-#[inline(always)]
-pub unsafe fn update<U: Unit>(host: *mut u8, next: impl Fn(u64) -> Option<u64>) -> Result<u64, u64> {
-    macro_rules! through {
-        ($atomic:ty) => {{
-            // SAFETY: the caller's conditions.
-            let atomic = unsafe { <$atomic>::from_ptr(host.cast()) };
-            let outcome = atomic.fetch_update(SeqCst, SeqCst, |old| next(old.bits()).map(Lane::of));
-            outcome.map(Lane::bits).map_err(Lane::bits)
-        }};
-    }
-    match U::BYTES {
-        1 => through!(AtomicU8),
-        2 => through!(AtomicU16),
-        4 => through!(AtomicU32),
-        _ => through!(AtomicU64),
     }
 }

@@ -3,7 +3,7 @@
 //! Which gangs, and how far, depends only on the launch, so the counts repeat on any number of host threads.
 
 use super::lanes::{WARP, lanes_of};
-use super::traffic::LINE;
+use super::sectors::LINE;
 use crate::memory::SECTOR;
 use crate::sites::Sites;
 use accscope_device::DeviceAddress;

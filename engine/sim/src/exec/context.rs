@@ -11,6 +11,7 @@ use super::step::{Flow, Op};
 use super::tally::Tally;
 use crate::launch::Running;
 use crate::memory::{Block, Kind, Memory};
+use crate::place::Place;
 use accscope_device::FaultKind;
 use accscope_device::watch::{InstructionId, Observer};
 
@@ -25,20 +26,6 @@ pub struct Spare {
     pub shown: Row,
     pub runs: Memos,
     pub read_ahead: ReadAhead,
-}
-
-/// Which threads a group holds.
-#[derive(Clone, Copy, Default)]
-pub struct Place {
-    pub gang: u32,
-    pub gangs: u32,
-    /// Of lane 0.
-    pub worker: u32,
-    /// Of lane 0, counting `%tid.x` fastest.
-    pub first_thread: u32,
-    /// Its `%tid.x`.
-    pub first_lane: u32,
-    pub lanes: u32,
 }
 
 /// The group's stacks, interleaved: word `w` of lane `n` is word `w * lanes + n`.

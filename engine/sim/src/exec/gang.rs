@@ -2,11 +2,12 @@
 
 use super::access_cache::AccessCaches;
 use super::cache_sample::{Cache, Sampler};
-use super::context::{Place, Spare, Stop};
+use super::context::{Spare, Stop};
 use super::group::{Group, Pause, Surroundings};
 use super::lanes::{GROUP, WARP, bits_of, warps_of};
 use super::tally::{Tally, Visits};
 use crate::launch::Running;
+use crate::place::Place;
 use accscope_device::watch::Observer;
 use accscope_device::{Fault, FaultKind};
 

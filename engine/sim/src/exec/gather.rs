@@ -3,7 +3,7 @@
 use super::lanes::{Active, GROUP, WARP, warps_of};
 use super::read_ahead::prefetch;
 use super::row::{Row, choose};
-use super::traffic::{LINE, distinct_nearby};
+use super::sectors::{LINE, distinct_nearby};
 use crate::memory::{Block, SECTOR};
 use std::array::from_fn;
 use std::cell::Cell;

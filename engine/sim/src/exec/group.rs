@@ -1,6 +1,6 @@
 //! Up to 128 lanes of a gang, with their frames and stacks.
 
-use super::context::{Context, Place, Stacks, Stop};
+use super::context::{Context, Stacks, Stop};
 use super::gang::Bench;
 use super::lanes::{Active, Class, Mask, Value, WARP, WARPS, bits_of, first_lanes, lanes_of, warps_of, words};
 use super::mailbox::Mailbox;
@@ -12,6 +12,7 @@ use crate::compile::{Code, Exit};
 use crate::jit::{Instance, Shape};
 use crate::launch::Running;
 use crate::memory::ARGUMENTS;
+use crate::place::Place;
 use crate::program::FunctionId;
 use accscope_device::FaultKind;
 use accscope_device::watch::{InstructionId, Observer};

@@ -25,13 +25,14 @@ mod request;
 pub mod row;
 pub mod runs;
 mod scheduler;
+mod sectors;
 pub mod step;
 
 pub mod tally;
 pub mod traffic;
 pub mod unwatched;
 
-pub use context::{Context, Place};
+pub use context::Context;
 pub use gang::{Bench, Ending, Gang};
 pub use group::Spent;
 pub use paths::{Cursor, Paths, Registers, Typed};

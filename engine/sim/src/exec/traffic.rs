@@ -4,10 +4,9 @@ use super::gather::FewOffsets;
 use super::lanes::{Mask, WARP, warps_of};
 use super::row::{Row, lanes_where, vectorised};
 use super::runs::Run;
+use super::sectors::{LINE, distinct_nearby};
 use crate::memory::{Block, SECTOR};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-pub const LINE: u64 = 128;
 
 /// Loads, or stores.
 #[derive(Clone, Copy, Default)]
@@ -159,33 +158,6 @@ impl Traffic {
         self.lines += lines;
         self.bytes += if is_broadcast { width } else { u64::from(word.count_ones()) * width };
     }
-}
-
-/// Compares all pairs, which vectors do faster than they could sort. Any past the first `count` are repeats.
-#[inline(always)]
-pub fn distinct_nearby(sectors: &[u32; WARP], count: usize) -> (u64, u64) {
-    const PART: usize = 8;
-    let (mut distinct_sectors, mut distinct_lines) = (0u32, 0u32);
-    for start in (0..WARP).step_by(PART).take_while(|&start| start < count) {
-        // The least difference from any earlier lane.
-        let mut nearest = [u32::MAX; PART];
-        for &earlier in &sectors[..start] {
-            for lane in 0..PART {
-                nearest[lane] = nearest[lane].min(sectors[start + lane] ^ earlier);
-            }
-        }
-        for earlier in 0..PART - 1 {
-            for lane in 0..PART {
-                let not_earlier = if lane > earlier { 0 } else { u32::MAX };
-                nearest[lane] = nearest[lane].min(sectors[start + lane] ^ sectors[start + earlier] | not_earlier);
-            }
-        }
-        for difference in nearest {
-            distinct_sectors += u32::from(difference != 0);
-            distinct_lines += u32::from(difference >= (LINE / SECTOR) as u32);
-        }
-    }
-    (distinct_sectors.into(), distinct_lines.into())
 }
 
 #[inline(never)]

@@ -1,7 +1,6 @@
 //! What machine code calls, apart from loads and stores.
 
 use super::allocate::{Allocation, SPARE_ROWS};
-use super::emit::FIRST_SCALAR;
 use super::ir::{Interpreted, Scalar, Value};
 use crate::exec::Context;
 use crate::exec::control::Jump;
@@ -122,3 +121,9 @@ pub extern "C" fn meet(context: &mut Context, whole_gang: bool) {
 pub extern "C" fn finish(context: &mut Context) {
     context.finish_lanes();
 }
+
+pub const SHARED_REQUESTS: usize = 0;
+
+pub const BUDGET_LEFT: usize = 1;
+
+pub const FIRST_SCALAR: usize = 2;

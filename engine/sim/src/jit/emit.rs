@@ -6,7 +6,7 @@
 use super::allocate::Allocation;
 use super::assembler::Operand::{At, Indexed, Is};
 use super::assembler::*;
-use super::calls::{self, InterpretedCall};
+use super::calls::{self, BUDGET_LEFT, FIRST_SCALAR, InterpretedCall, SHARED_REQUESTS};
 use super::ir::*;
 use super::translate::Request;
 use crate::exec::Context;
@@ -27,9 +27,6 @@ const SPENT: Register = R15;
 const PRESERVED: [Register; 6] = [CONTEXT, FRAME, ROWS, VISITS, SPENT, BUDGET];
 
 // The words of a frame, which goes on with constants and working space.
-pub const SHARED_REQUESTS: usize = 0;
-pub const BUDGET_LEFT: usize = 1;
-pub const FIRST_SCALAR: usize = 2;
 
 /// In place of an exit's number, when no lanes are left.
 pub const FINISHED: u32 = u32::MAX;

@@ -27,9 +27,10 @@ mod translate;
 pub use region::{Instance, Interpreter, Next};
 
 use crate::compile::Code;
+use crate::exec::Context;
 use crate::exec::lanes::Mask;
 use crate::exec::row::has_wide_vectors;
-use crate::exec::{Context, Place};
+use crate::place::Place;
 use accscope_trace::Schedule;
 use profile::Profile;
 use region::Region;

@@ -1,8 +1,8 @@
 //! A compiled region, and the passing of lanes between it and the interpreter.
 
 use super::allocate::allocate;
-use super::calls::Frame;
-use super::emit::{self, BUDGET_LEFT, Emitted, FINISHED, SHARED_REQUESTS};
+use super::calls::{BUDGET_LEFT, Frame, SHARED_REQUESTS};
+use super::emit::{self, Emitted, FINISHED};
 use super::ir::{Bindings, Exit, ExitId, Graph, LaneSet, Then, Value, Vector};
 use super::profile::Profile;
 use super::translate::{Request, translate};

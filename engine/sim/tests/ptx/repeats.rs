@@ -59,7 +59,7 @@ fn launches_repeat_only_while_what_steers_them_stays() {
         // A load that is put off until its lanes are used must not see a later store.
         ("st.u64 [%d4], %d2; add.u64 %result, %d3, 1;".into(), always),
         // The last lanes end at the block's end, and the first start at its start.
-        ("ld.u64 %d5, [%d4+2048]; ld.u32 %r1, [%d1+4]; cvt.u64.u32 %d6, %r1; add.u64 %result, %d5, %d6;".into(), always),
+        ("ld.u64 %d5, [%d4+2048]; ld.u32 %d6, [%d1+4]; add.u64 %result, %d5, %d6;".into(), always),
         (by("%d2"), until_it_changes),
         (by("%d3"), never),
         ("setp.lt.u64 %p1, %d3, 99; @%p1 bra skip; mul.lo.u64 %result, %d3, %d3; skip:".into(), always),

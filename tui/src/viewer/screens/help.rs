@@ -2,7 +2,8 @@
 
 use crate::viewer::draw::{Canvas, Cut, Words, cells, faint, strong, styled};
 use crate::viewer::keys::{self, Binding};
-use crate::viewer::state::{App, Screen};
+use crate::viewer::screen::Screen;
+use crate::viewer::state::App;
 use crate::viewer::theme;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, Widget};

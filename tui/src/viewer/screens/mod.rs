@@ -15,7 +15,8 @@ mod variables;
 
 use super::draw::{Canvas, Cut, Words, faint, plain, strong, styled};
 use super::keys::{self, Action, Binding};
-use super::state::{App, Screen};
+use super::screen::Screen;
+use super::state::App;
 use super::theme::{self, Theme};
 use accscope_trace::Severity;
 use ratatui::buffer::Buffer;

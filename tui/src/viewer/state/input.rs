@@ -1,7 +1,8 @@
 //! Keys go to text entry, then to the help, then to their bindings. The mouse goes to what the last frame put there.
 
-use super::{App, Screen};
+use super::App;
 use crate::viewer::keys::{self, Action};
+use crate::viewer::screen::Screen;
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
 use ratatui::crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::{Position, Rect};

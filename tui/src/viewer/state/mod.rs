@@ -15,33 +15,13 @@ pub use timeline::Window;
 
 use super::Recording;
 use super::keys::Action;
+use super::screen::Screen;
 use accscope_analysis::Comparison;
 use accscope_trace::{NameId, Span};
 use ratatui::layout::Rect;
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::time::Duration;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Screen {
-    Overview,
-    Timeline,
-    Replay,
-    Regions,
-    Variables,
-    Source,
-    Findings,
-    Compare,
-    Output,
-    Calls,
-}
-
-impl Screen {
-    /// A search hides the rows that do not match, and does not jump.
-    pub fn filters(self) -> bool {
-        matches!(self, Screen::Regions | Screen::Variables | Screen::Findings)
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {

@@ -1,8 +1,9 @@
 //! Moving between screens with the selection, to findings, and to matches of a search.
 
 use super::list::{contains, find_round};
-use super::{App, Pick, Screen};
+use super::{App, Pick};
 use crate::viewer::Recording;
+use crate::viewer::screen::Screen;
 use accscope_analysis::{Region, title};
 use accscope_trace::{Event, EventKind, Location};
 

@@ -3,7 +3,7 @@
 use super::runs::{MIB, Script, one_run, two_runs};
 use super::{mouse, press};
 use crate::viewer::index::Newer;
-use crate::viewer::state::Screen;
+use crate::viewer::screen::Screen;
 use crate::viewer::{App, Exit};
 use accscope_trace::{Direction, EventKind, LaunchDetail, MapAction, Site};
 use ratatui::crossterm::event::{MouseButton, MouseEventKind};

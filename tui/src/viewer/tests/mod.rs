@@ -5,7 +5,8 @@ mod fuzz;
 mod hostile;
 mod runs;
 
-use super::state::{Output, Screen};
+use super::screen::Screen;
+use super::state::Output;
 use super::theme::Palette;
 use super::{App, Theme, draw};
 use accscope_trace::{Direction, EventKind, Site, SourceFile};

@@ -9,7 +9,7 @@ use super::elements::{
     Extent, Position, array_part, atom, element, extents, indices, is_one_to_one, overlaps, passes_optional,
 };
 use super::frame::{Frame, deferred};
-use super::regions::{implied_directive, merge_into};
+use super::regions::merge_into;
 use super::symbols::{Scope, Shape, Type, as_operation};
 use super::syntax::*;
 use super::uses::is_known_on_host;
@@ -432,13 +432,6 @@ fn independence(scope: Scope, body: &[Statement], counters: &[Counter]) -> Resul
         }
     }
     Ok(())
-}
-
-pub fn masked(origin: &Origin, mask: Option<Expr>, body: Vec<Statement>) -> Vec<Statement> {
-    let Some(mask) = mask else { return body };
-    let line = Line::code(origin, format!("if ({mask}) then"));
-    let arm = Arm { line: line.clone(), arguments: vec![mask.into()], body, scope: None };
-    vec![Statement { line, kind: Kind::Construct(Construct::new(Nest::If, vec![arm])) }]
 }
 
 /// The ranges of a `forall` or `do concurrent`, and its mask. The index that runs along memory goes innermost.

@@ -7,20 +7,6 @@ use crate::fortran::output::Code;
 use crate::fortran::symbols::{Scope, Shape, Type};
 use crate::fortran::syntax::*;
 
-fn assignments(region: &Region) -> Vec<(&Expr, &Expr)> {
-    region.body.iter().filter_map(Statement::as_assignment).collect()
-}
-
-/// The variable that is accessed atomically.
-pub fn subject(region: &Region) -> Option<&Expr> {
-    match assignments(region)[..] {
-        [(_, value)] if region.directive.has(ClauseKind::Read) => Some(value),
-        [(target, _), (_, read)] if read == target => Some(target),
-        [(target, _)] | [_, (target, _)] => Some(target),
-        _ => None,
-    }
-}
-
 /// `x + a - b` as `x + (0 + a - b)`, and `max(a, x, b)` as `max(x, a, b)`.
 fn with_subject_outermost(scope: Scope, subject: &Expr, value: &Expr) -> Expr {
     let value = value.bare();
@@ -101,7 +87,9 @@ impl<'a> Device<'a, '_> {
         region.body.iter().for_each(|statement| self.check_calls(scope, statement));
         let current = |(target, value): (&Expr, &Expr)| (self.current(target), self.current(value));
         let statements: Vec<_> = assignments(region).into_iter().map(current).collect();
-        let Some(subject) = subject(region).map(|subject| self.current(subject)) else { return Code::at(origin) };
+        let Some(subject) = atomic_subject(region).map(|subject| self.current(subject)) else {
+            return Code::at(origin);
+        };
         let kinds = [ClauseKind::Read, ClauseKind::Write, ClauseKind::Capture];
         let kind = kinds.into_iter().find(|&kind| region.directive.has(kind)).unwrap_or(ClauseKind::Update);
         if matches!(kind, ClauseKind::Update | ClauseKind::Capture)

@@ -8,7 +8,6 @@ mod printing;
 mod reductions;
 mod region;
 
-pub(super) use atomics::subject as atomic_subject;
 pub(super) use copies::Unit;
 pub(super) use reductions::identity;
 pub(super) use region::{Passed, Passing};
@@ -19,7 +18,7 @@ use super::frame::Frame;
 use super::labels::Labels;
 use super::operands::Operands;
 use super::output::Code;
-use super::procedures::{Procedures, bound_name};
+use super::procedures::Procedures;
 use super::symbols::Scope;
 use super::syntax::*;
 use crate::directive::Kind as Is;

@@ -93,7 +93,7 @@ impl DeviceData<'_> {
         }
         (self.at, self.addresses) = (own, around);
         let directive = Some(&self.edits.lines[own]).filter(|it| it.kind == LineKind::OpenAcc);
-        let directive = directive.and_then(|it| super::super::regions::implied_directive(&it.origin, &it.text));
+        let directive = directive.and_then(|it| implied_directive(&it.origin, &it.text));
         named.retain(|name| {
             directive.iter().flat_map(|it| &it.clauses).flat_map(|it| &it.variables).all(|it| it.root() != name)
         });

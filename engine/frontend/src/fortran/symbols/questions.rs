@@ -4,7 +4,6 @@
 
 use super::SCOPE_MARKER;
 
-use crate::fortran::procedures::{all_units, bound_name, routine_directives};
 use crate::fortran::syntax::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

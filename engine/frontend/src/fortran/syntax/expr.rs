@@ -358,6 +358,13 @@ impl<'a> Cursor<'a> {
     }
 }
 
+pub fn answer(expr: &mut Expr, answers: &[(Expr, String)]) {
+    match answers.iter().find(|(inquiry, _)| inquiry == expr) {
+        Some((_, holds)) => *expr = Expr::name(holds),
+        None => expr.children_mut().into_iter().for_each(|child| answer(child, answers)),
+    }
+}
+
 #[test]
 fn expressions_are_written_back_with_the_same_meaning() {
     for (text, expected) in [

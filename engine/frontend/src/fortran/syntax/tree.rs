@@ -6,6 +6,7 @@ use super::lines::{Line, Origin};
 use super::statement::{Reading, read};
 use super::tokens::{Token, tokenize};
 use crate::directive::Directive;
+use crate::directive::Spelling;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ScopeId(pub u32);
@@ -463,4 +464,16 @@ pub fn walk(body: &[Statement]) -> impl Iterator<Item = &Statement> {
 /// Every expression in the statements, and every part of each.
 pub fn all_expressions(body: &[Statement]) -> impl Iterator<Item = &Expr> {
     walk(body).flat_map(Statement::expressions).flat_map(Expr::descendants)
+}
+
+pub fn masked(origin: &Origin, mask: Option<Expr>, body: Vec<Statement>) -> Vec<Statement> {
+    let Some(mask) = mask else { return body };
+    let line = Line::code(origin, format!("if ({mask}) then"));
+    let arm = Arm { line: line.clone(), arguments: vec![mask.into()], body, scope: None };
+    vec![Statement { line, kind: Kind::Construct(Construct::new(Nest::If, vec![arm])) }]
+}
+
+/// A directive that the front end adds itself.
+pub fn implied_directive(origin: &Origin, text: &str) -> Option<Directive> {
+    crate::directive::parse(text, Spelling::Fortran, origin.location()).ok()
 }

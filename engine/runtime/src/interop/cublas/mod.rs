@@ -5,10 +5,9 @@ mod routine;
 
 pub use routine::{Parameter, Role, Routine};
 
-use super::entry::CUBLAS_STATUSES;
 use super::kernel::{Kernel, Operand};
 use super::library::Library;
-use super::status::{SUCCESS, Status};
+use super::status::{CUBLAS_STATUSES, SUCCESS, Status};
 use super::{Call, Failure, Outcome, library_call, take_announced};
 use crate::Runtime;
 use crate::checks::host;
