@@ -81,6 +81,11 @@ fn a_contiguous_dummy_gets_the_array_that_is_present() {
 }
 
 #[test]
+fn an_array_of_components_is_passed_where_it_lies() {
+    matches_serial("fortran/component_arguments.f90", &[]);
+}
+
+#[test]
 fn a_contiguous_dummy_gets_it_in_a_constructs_head_too() {
     matches_serial("fortran/heads.f90", &[]);
 }

@@ -1,6 +1,7 @@
 //! For a `contiguous` dummy argument, gfortran copies an array that may have gaps even when it has none. The copy is not
-//! on the device, so an array with no gaps is passed as a view of itself.
+//! on the device, so an array with no gaps is passed as a view of itself. So is an array of components, for any dummy.
 
+use super::dialect::PackedArgument;
 use super::effects::effects_of;
 use super::frame::{Frame, deferred};
 use super::host::Lowering;
@@ -13,7 +14,7 @@ use super::syntax::*;
 const MOST_APART: usize = 3;
 
 /// Declares the view, and clears `fits` if the array has gaps. `None` where gfortran makes no copy, or must make one.
-fn view(scope: Scope, actual: &Expr, fits: &str, frame: &mut Frame) -> Option<String> {
+fn view(scope: Scope, actual: &Expr, fits: &str, frame: &mut Frame) -> Option<Expr> {
     let data = scope.resolve(actual).filter(|it| it.parts[0].1.is_variable() && effects_of(scope, actual).is_pure())?;
     let (last, symbol, rank) = (data.parts.len() - 1, data.last(), scope.rank(actual)?);
     let (whole, subscripts) = (data.up_to(last), data.subscripts(last).unwrap_or_default());
@@ -39,7 +40,66 @@ fn view(scope: Scope, actual: &Expr, fits: &str, frame: &mut Frame) -> Option<St
     );
     frame.declare(format!("{of}, pointer, contiguous :: {name}{}", deferred(rank)));
     frame.run(format!("nullify({name})\n{}", guarded(&guards(&data, last + 1), &point)));
-    Some(name)
+    Some(Expr::name(&name))
+}
+
+/// As [`view`], for an array of components: a section of an array with one more dimension, which spans the gaps.
+fn strided_view(scope: Scope, actual: &Expr, fits: &str, frame: &mut Frame) -> Option<Expr> {
+    let data = scope.resolve(actual).filter(|it| it.parts[0].1.is_variable() && effects_of(scope, actual).is_pure())?;
+    let is_range = |it: &Argument| matches!(it.value, Expr::Range(_));
+    let spanning = |part: usize| {
+        let given = data.subscripts(part);
+        Vec::from_iter(
+            (0..data.parts[part].1.rank()).filter(|&at| given.is_none_or(|it| it.get(at).is_some_and(is_range))),
+        )
+    };
+    let part = (0..data.parts.len()).find(|&part| !spanning(part).is_empty())?;
+    let (dimensions, given) = (spanning(part), data.subscripts(part).unwrap_or_default());
+    let rank = scope.rank(actual).filter(|&rank| rank == dimensions.len())?;
+    let of =
+        scope.spell(&data.last().of).filter(|_| !matches!(data.last().of, Type::Character(..) | Type::Class(_)))?;
+    let [name, extents, strides] =
+        ["whole", "extents", "strides"].map(|it| scope.fresh(it, Type::Unknown, Shape::Scalar));
+
+    // Of the first element, or of the last along one of the actual's dimensions.
+    let address = |along: Option<usize>| {
+        let subscript = |at: usize| {
+            let given = given.get(at).map(|it| &it.value);
+            let step = if let Some(Expr::Range(range)) = given { range[2].as_ref() } else { None };
+            let (first, step) = (&data.ends(part, at, given)[0], step.map_or("1".into(), Expr::to_string));
+            match along.filter(|&own| dimensions[own] == at) {
+                Some(own) => format!("({first}) + ({extents}({}) - 1)*({step})", own + 1),
+                None => first.to_string(),
+            }
+        };
+        let subscripts = Vec::from_iter((0..data.parts[part].1.rank()).map(subscript)).join(",");
+        let rest = String::from_iter(data.parts[part + 1..].iter().map(|(part, _)| format!("%{part}")));
+        format!("acs_loc({}({subscripts}){rest})", data.up_to(part))
+    };
+    let mut point = format!(
+        "{extents} = [1_8, acs_shape({actual},8)]\nif (acs_minval({extents}) == 0) {fits} = .false.\nif ({fits}) then\n\
+         {strides}(0) = acs_bits({actual},8)/8\n"
+    );
+    for (inner, at) in (0..rank).zip(1..) {
+        let (least, reach) = (format!("{strides}({inner})*{extents}({inner})"), address(Some(inner)));
+        point += &format!(
+            "{strides}({at}) = {least}\n\
+             if ({extents}({at}) > 1) {strides}({at}) = ({reach} - {})/({extents}({at}) - 1)\n\
+             if ({strides}({at}) < acs_max({least}, 1_8)) {fits} = .false.\n\
+             if (acs_mod({strides}({at}), acs_max({strides}({inner}), 1_8)) /= 0) {fits} = .false.\n",
+            address(None)
+        );
+    }
+    point += &format!(
+        "if ({fits}) call acs_point(acs_transfer({}, acs_null), {name}, [{strides}(1:)/{strides}(:{}), {extents}({rank})])\nend if",
+        address(None),
+        rank - 1
+    );
+    frame.declare(format!("integer(8) :: {extents}(0:{rank}), {strides}(0:{rank})"));
+    frame.declare(format!("{of}, pointer :: {name}{}", deferred(rank + 1)));
+    frame.run(format!("nullify({name})\n{}", guarded(&guards(&data, part + 1), &point)));
+    frame.run(format!("if (.not. acs_associated({name})) {fits} = .false."));
+    Some(Expr::generated(&format!("{name}(1{})", String::from_iter((1..=rank).map(|at| format!(",:{extents}({at})"))))))
 }
 
 impl<'a> Lowering<'a> {
@@ -48,10 +108,12 @@ impl<'a> Lowering<'a> {
         let (mut frame, mut views) = (Frame::default(), Vec::new());
         frame.declare(format!("logical :: acs_fits({MOST_APART})"));
         frame.run("acs_fits = .true.");
-        for (call, actual) in self.packed.get(&statement.line.origin).into_iter().flatten() {
+        for PackedArgument { procedure: call, actual, is_of_components } in
+            self.packed.get(&statement.line.origin).into_iter().flatten()
+        {
             let is_renamed = self.unit.renamed.iter().any(|(own, _)| own.root() == actual.root());
             let moves = self.unit.open_masks > 0 || statement.own_indices().iter().any(|index| actual.mentions(index));
-            let group = MOST_APART.min(views.len() + 1);
+            let (group, view) = (MOST_APART.min(views.len() + 1), if *is_of_components { strided_view } else { view });
             if let Some(name) = (!is_renamed && !moves)
                 .then(|| view(scope, actual, &format!("acs_fits({group})"), &mut frame))
                 .flatten()
@@ -133,7 +195,8 @@ impl<'a> Lowering<'a> {
     /// Replaces a number or a condition that has such a call by a variable, which `code` sets.
     fn evaluate_first(&mut self, scope: Scope<'a>, value: &mut Expr, of: Type, frame: &mut Frame, code: &mut Code) {
         let calls = self.packed.get(&code.origin).map_or(&[][..], Vec::as_slice);
-        let is_call = |it: &Expr| it.parts().last().is_some_and(|last| calls.iter().any(|it| it.0 == last.name));
+        let is_call =
+            |it: &Expr| it.parts().last().is_some_and(|last| calls.iter().any(|it| it.procedure == last.name));
         if matches!(of, Type::Integer(_) | Type::Real(_) | Type::Complex(_) | Type::Logical(_))
             && value.descendants().any(is_call)
         {
@@ -157,9 +220,9 @@ fn nested_if(mut arms: Vec<Arm>) -> Statement {
     Statement { line: arms[0].line.clone(), kind: Kind::Construct(Construct::new(Nest::If, arms)) }
 }
 
-fn pass(expr: &mut Expr, callee: &str, actual: &Expr, view: &str) {
+fn pass(expr: &mut Expr, callee: &str, actual: &Expr, view: &Expr) {
     let is_call = expr.parts().last().is_some_and(|it| it.name == callee);
     for child in expr.children_mut() {
-        if is_call && child == actual { *child = Expr::name(view) } else { pass(child, callee, actual, view) }
+        if is_call && child == actual { *child = view.clone() } else { pass(child, callee, actual, view) }
     }
 }

@@ -9,15 +9,17 @@ mod declaration;
 mod device_data;
 mod liberties;
 mod names;
+mod packing;
 mod target;
 
 pub(super) use declaration::declared_attributes;
 pub(super) use liberties::equivalence_mark;
 
+pub use packing::{Packed, PackedArgument, packed_arguments};
+
 use super::syntax::*;
 use crate::{Diagnostics, Form, Standard};
 use names::Region;
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// The lines, and what is added to them. A line keeps its index, and its text may grow to several lines.
@@ -95,36 +97,6 @@ pub fn standardise(text: &str, path: &str, form: Form, flags: &[String]) -> Stan
     let has_managed_data = cuda::translate(&names, flags, &mut edits);
     let text = edits.is_changed.then(|| crate::source::encode(&edits.text()));
     Standard { text, diagnostics: edits.diagnostics, has_managed_data }
-}
-
-/// By line, each procedure's name with an argument that gfortran may copy because its dummy is `contiguous`.
-pub type Packed = FxHashMap<Origin, Vec<(String, Expr)>>;
-
-pub fn packed_arguments(source: &Source) -> Packed {
-    let (names, mut packed) =
-        (names::Names::read(&source.lines, source.include_directories.clone(), false), Packed::default());
-    if !names.sees_contiguous_dummy() {
-        return packed;
-    }
-    for (at, line) in source.lines.iter().enumerate().filter(|(_, it)| it.kind == LineKind::Code) {
-        let region = names.region_of[at];
-        for call in expressions(&line.text).iter().flat_map(Expr::descendants) {
-            let Some(Part { name, .. }) = call.parts().last().filter(|it| !it.lists.is_empty()) else { continue };
-            // A pure procedure has no directives, and may be called where no other statement can stand.
-            let callees = names.callees(region, call).into_iter().filter(|(callee, _)| !callee.has("PURE"));
-            let pairs = Vec::from_iter(callees.flat_map(|(_, pairs)| pairs));
-            for (actual, _) in pairs.iter().filter(|(_, dummy)| dummy.has("CONTIGUOUS")) {
-                let is_bound = |it: &names::Declared| it.has("POINTER") || it.has("ALLOCATABLE");
-                let whole = actual.as_name().and_then(|name| names.find(region, name));
-                if !whole.is_some_and(|it| it.has("ALLOCATABLE") && !it.lines.is_empty())
-                    && !pairs.iter().any(|(other, dummy)| other == actual && is_bound(dummy))
-                {
-                    packed.entry(line.origin.clone()).or_default().push((name.clone(), actual.clone()));
-                }
-            }
-        }
-    }
-    packed
 }
 
 /// The last line of the `do` loop that comes next.
