@@ -67,7 +67,8 @@
 //! `compile::steering` finds the loads on which a kernel's addresses and branches depend. If a launch has the same schedule as
 //! an earlier one, and those loads would find the same bytes, it makes the same accesses (`repeats`). Its counts are then the earlier
 //! ones, and the checker judges the remembered sets of bytes beforehand. If it has no objection, the launch runs in code that
-//! neither counts nor watches. Otherwise it runs in full, so every finding still comes from a real access.
+//! neither counts nor watches, and whose vector loops read contiguous lanes straight from memory.
+//! Otherwise it runs in full, so every finding still comes from a real access.
 //!
 //! # Tests
 //!
