@@ -41,7 +41,7 @@ pub struct Args {
     /// Of a scenario, run only these strategies
     #[arg(long, value_name = "NAME,NAME", value_delimiter = ',')]
     strategy: Vec<String>,
-    /// How often to run each on a GPU, for the median and the spread
+    /// How often to run each on a GPU, for the median and the spread; with 1, no simulated run is repeated either
     #[arg(long, value_name = "N", default_value_t = MEASURED_REPEATS, value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
     /// Print JSON
@@ -164,18 +164,29 @@ fn new_runs(
         };
         jobs.push((strategy, vary::apply(variant, &args.options, Job { label, capture: true, ..job })?));
     }
-    let (runner, mut runs) = (Runner::new()?, Vec::new());
-    for ((strategy, job), number) in jobs.iter().zip(1..) {
+    let runner = Runner::new()?;
+    let measure = |index: usize| {
+        let (strategy, job) = &jobs[index];
         let label = &job.label;
         if std::io::stderr().is_terminal() {
-            tell_line(format!("accscope: running {label} ({number} of {})", jobs.len()));
+            tell_line(format!("accscope: running {label} ({} of {})", index + 1, jobs.len()));
         }
         let (Measured { run, trace, outcome }, _) =
             runner.measure(strategy, job, args.repeat).with_context(|| format!("with {label}"))?;
         if !run.report.complete && run.first_error().is_none() {
             tell(&String::from_utf8_lossy(&outcome.stderr));
         }
-        runs.push((run, (trace, Vec::new())));
+        Ok((run, (trace, Vec::new())))
+    };
+    let (mut runs, origins): (Vec<Run>, Vec<Origin>) = (0..jobs.len()).map(measure).collect::<anyhow::Result<_>>()?;
+    // The same host code can take twice as long once, as when the system has to find pages for it.
+    for index in Run::slower_on_the_host(&runs) {
+        if args.repeat > 1 && runs[index].spread.is_none() && runs[index].is_sound() {
+            let (again, _) = measure(index)?;
+            if again.is_sound() && again.report.host_ns < runs[index].report.host_ns {
+                runs[index] = again;
+            }
+        }
     }
-    Ok(runs)
+    Ok(runs.into_iter().zip(origins).collect())
 }

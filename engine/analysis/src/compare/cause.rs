@@ -132,7 +132,11 @@ pub(super) fn cause(comparison: &Comparison, slow: usize, fast: usize) -> String
     ];
     let (ns, reason) = parts.into_iter().max_by_key(|(ns, _)| *ns).unwrap_or_default();
     if slower.host_ns.saturating_sub(faster.host_ns) > ns {
-        return format!("{} loses its time {}.", slower.name(), in_host_code(slower, faster));
+        // A noisy host must not hide what the device shows.
+        let is_noticeable = slower.report.active_ns as f64 > faster.report.active_ns as f64 * NOTICEABLE;
+        let also =
+            if is_noticeable { format!(" It also loses {} {reason}.", units::nanoseconds(ns)) } else { "".into() };
+        return format!("{} loses its time {}.{also}", slower.name(), in_host_code(slower, faster));
     }
     let gap =
         |matched: &&MatchedRegion| comparison.time_in(matched, slow).saturating_sub(comparison.time_in(matched, fast));
@@ -142,3 +146,6 @@ pub(super) fn cause(comparison: &Comparison, slow: usize, fast: usize) -> String
     let at = region.map_or(String::new(), |region| format!("; most of it at {}", title(&region.site)));
     format!("{} loses its time {reason}{at}.", slower.name())
 }
+
+/// Times closer than this are the same, for a model and for a single measurement alike.
+pub(super) const NOTICEABLE: f64 = 1.03;

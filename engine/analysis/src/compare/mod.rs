@@ -172,29 +172,40 @@ impl Comparison {
     }
 }
 
+impl Run {
+    /// The indices of the runs whose host code takes longer than the quickest's by more than the usual noise.
+    pub fn slower_on_the_host(runs: &[Run]) -> Vec<usize> {
+        const LEAST_NOISE_NS: u64 = 1_000_000;
+        /// Up to here, a time may be twice what it was.
+        const SHORT_NS: u64 = 20_000_000;
+        /// Up to here, a busy machine may triple it, but not in the program's own lines alone.
+        const STALL_NS: u64 = 250_000_000;
+        let finished = || runs.iter().filter(|run| run.report.complete).map(|run| &run.report);
+        let Some(quickest) = finished().min_by_key(|report| report.host_ns).filter(|it| it.host_ns > 0) else {
+            return Vec::new();
+        };
+        let least = quickest.host_ns;
+        let is_slower = |report: &Report| {
+            let gap = report.host_ns.saturating_sub(least);
+            let in_lines = || host_gains(report, quickest).fold(0, |sum: u64, (_, ns)| sum.saturating_add(ns));
+            gap > LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5
+                && (gap > least.saturating_mul(2).min(STALL_NS) || in_lines() > gap / 2)
+        };
+        if !finished().any(is_slower) || finished().any(|it| it.run.device != runs[0].report.run.device) {
+            return Vec::new();
+        }
+        (0..runs.len()).filter(|&run| is_slower(&runs[run].report)).collect()
+    }
+}
+
 /// Measured times vary, and modelled ones may differ by microseconds. So runs whose host code takes about as long as the
 /// quickest's are given the same time for it, and where all do, it is left out.
 fn count_host_code(runs: &mut [Run]) {
-    const LEAST_NOISE_NS: u64 = 1_000_000;
-    /// Up to here, a time may be twice what it was.
-    const SHORT_NS: u64 = 20_000_000;
-    /// Up to here, a busy machine may triple it, but not in the program's own lines alone.
-    const STALL_NS: u64 = 250_000_000;
-    let finished = || runs.iter().filter(|run| run.report.complete).map(|run| &run.report);
-    let Some(quickest) = finished().min_by_key(|report| report.host_ns).filter(|it| it.host_ns > 0) else { return };
-    let least = quickest.host_ns;
-    let is_slower = |report: &Report| {
-        let gap = report.host_ns.saturating_sub(least);
-        let in_lines = || host_gains(report, quickest).fold(0, |sum: u64, (_, ns)| sum.saturating_add(ns));
-        gap > LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5
-            && (gap > least.saturating_mul(2).min(STALL_NS) || in_lines() > gap / 2)
-    };
-    if !finished().any(is_slower) || finished().any(|it| it.run.device != runs[0].report.run.device) {
-        return;
-    }
-    let times = Vec::from_iter(runs.iter().map(|run| if is_slower(&run.report) { run.report.host_ns } else { least }));
-    for (run, host_ns) in runs.iter_mut().zip(times) {
-        run.host_ns = host_ns;
+    let slower = Run::slower_on_the_host(runs);
+    let least = runs.iter().filter(|run| run.report.complete).map(|run| run.report.host_ns).min();
+    let Some(least) = least.filter(|_| !slower.is_empty()) else { return };
+    for (index, run) in runs.iter_mut().enumerate() {
+        run.host_ns = if slower.contains(&index) { run.report.host_ns } else { least };
         let spread = run.spread.iter_mut().flat_map(|spread| [&mut spread.min_ns, &mut spread.max_ns]);
         spread.chain([&mut run.time_ns]).for_each(|ns| crate::totals::grow(ns, run.host_ns));
     }

@@ -1,13 +1,11 @@
 //! What a comparison of strategies comes to, in plain words.
 
-use super::cause::cause;
+use super::cause::{NOTICEABLE, cause};
 use super::{Comparison, Run, with_output};
 use crate::output::largest_relative_difference;
 use crate::words::{heap_size, place, ratio};
 use accscope_trace::{FindingKind, units};
 
-/// Times closer than this are the same, for a model and for a single measurement alike.
-const NOTICEABLE: f64 = 1.03;
 const QUOTED_CHARACTERS: usize = 60;
 
 pub(super) fn verdict(comparison: &Comparison) -> Vec<String> {

@@ -159,4 +159,6 @@ fn host_time_counts_where_a_line_shows_it_and_not_where_the_machine_stalled() {
     };
     assert!(verdict(22)[0].starts_with("`quick` is fastest"));
     assert!(verdict(60)[1].ends_with("in host code, 112 ms against 72.0 ms, as measured; most of it at plate.c:9."));
+    let both = Comparison::new(vec![with_host("quick", 50_000, 72, 20), with_host("slow", 900_000, 112, 60)]).verdict;
+    assert!(both[1].contains("plate.c:9. It also loses 850 µs in kernels"), "{both:?}");
 }
