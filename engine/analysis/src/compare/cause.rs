@@ -1,6 +1,6 @@
 //! The largest part of the gap between two runs, and where it lies.
 
-use super::{Comparison, MatchedRegion, Run, host_gains};
+use super::{Comparison, Run, host_gains};
 use crate::words::{counted, place, title};
 use crate::{Counters, Kernel, Report};
 use accscope_timing::Handicap;
@@ -138,11 +138,15 @@ pub(super) fn cause(comparison: &Comparison, slow: usize, fast: usize) -> String
             if is_noticeable { format!(" It also loses {} {reason}.", units::nanoseconds(ns)) } else { "".into() };
         return format!("{} loses its time {}.{also}", slower.name(), in_host_code(slower, faster));
     }
-    let gap =
-        |matched: &&MatchedRegion| comparison.time_in(matched, slow).saturating_sub(comparison.time_in(matched, fast));
-    let worst =
-        comparison.regions.iter().max_by_key(gap).filter(|worst| gap(worst) > (slower.time_ns - faster.time_ns) / 2);
-    let region = worst.and_then(|worst| comparison.region(worst, slow));
+    // A region that only one run has must not take the blame for another's kernels.
+    let is_in_kernels = ns == more.kernel_ns.saturating_sub(less.kernel_ns);
+    let time_in = |matched, run| match is_in_kernels {
+        true => comparison.region(matched, run).map_or(0, |region| region.counters.kernel_ns),
+        false => comparison.time_in(matched, run),
+    };
+    let gaps = comparison.regions.iter().map(|it| (it, time_in(it, slow).saturating_sub(time_in(it, fast))));
+    let worst = gaps.max_by_key(|(_, gap)| *gap).filter(|(_, gap)| *gap > (slower.time_ns - faster.time_ns) / 2);
+    let region = worst.and_then(|(worst, _)| comparison.region(worst, slow));
     let at = region.map_or(String::new(), |region| format!("; most of it at {}", title(&region.site)));
     format!("{} loses its time {reason}{at}.", slower.name())
 }
