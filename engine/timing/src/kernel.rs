@@ -52,7 +52,7 @@ const OVERLAPPED_PER_LOAD: f64 = 4.2;
 const LEAST_AWAITED: f64 = 0.2;
 /// A kernel that has run out of registers also waits for its spills, which its PTX does not show.
 const MOST_REGISTERS: u32 = 255;
-const CHAINS_WITH_SPILLS: f64 = 1.9;
+const CHAINS_WITH_SPILLS: f64 = 1.4;
 /// The share of other arithmetic that waits for the instruction before.
 const DEPENDENT_ARITHMETIC: f64 = 0.94;
 /// L1 latencies for a shared or local request, or a shuffle.
@@ -175,7 +175,7 @@ impl Profile {
     fn demands(&self, launch: &LaunchDetail, work: &Work, resident: u32, working_set: u64) -> Vec<(Bound, f64)> {
         let (costs, gangs) = (&self.kernel, f64::from(launch.schedule.gangs.max(1)));
         let busiest_share = (gangs / f64::from(self.hardware.multiprocessors)).ceil() / gangs;
-        let locality = Locality::of(work, working_set, self.hardware.l2_bytes);
+        let locality = Locality::of(work, launch.schedule.gangs, working_set, self.hardware.l2_bytes);
 
         let l2_bytes = work.read_footprint as f64
             + locality.refetched * UNSHARED_MISSES

@@ -3,15 +3,19 @@
 use crate::kernel::LATENCY_NORM;
 use crate::locality::Locality;
 use crate::{Bound, Profile};
-use accscope_trace::{LaunchDetail, LineWork};
+use accscope_trace::{LaunchDetail, LineWork, Work};
 
 impl Profile {
     /// The share of each line, for launches like this one. The rest of 1 is the launch's own.
     pub fn line_shares(&self, launch: &LaunchDetail, lines: &[LineWork]) -> Vec<f64> {
         let mut shares = vec![0.0; lines.len()];
         let Some(whole) = &launch.work else { return shares };
-        let locality = Locality::of(whole, 0, self.hardware.l2_bytes);
+        let locality = Locality::of(whole, launch.schedule.gangs, 0, self.hardware.l2_bytes);
         let rounds_per_load = whole.load_rounds as f64 / whole.global_loads.max(1) as f64;
+        // What misses add goes by sectors: a load whose lanes share one address seldom misses.
+        let round_ns = self.round_ns(whole, &locality);
+        let hit_ns = self.kernel.l1_latency_ns.min(round_ns);
+        let miss_ns_per_sector = whole.load_rounds as f64 * (round_ns - hit_ns) / whole.load_sectors.max(1) as f64;
         let use_of = |bound, LineWork { work, mallocs, .. }: &LineWork| match bound {
             Bound::Launch => 0.0,
             Bound::Memory | Bound::Cache => (work.load_sectors + work.store_sectors) as f64,
@@ -20,7 +24,9 @@ impl Profile {
             Bound::Heap => *mallocs as f64,
             Bound::Latency => {
                 let rounds = work.global_loads as f64 * rounds_per_load;
-                self.chain_ns(work) + rounds * self.round_ns(whole, &locality)
+                self.chain_ns(&Work { load_rounds: rounds as u64, ..*work })
+                    + rounds * hit_ns
+                    + work.load_sectors as f64 * miss_ns_per_sector
             }
         };
         let demands = self.all_demands(launch, 0);
