@@ -13,7 +13,7 @@ mod source;
 mod timeline;
 mod variables;
 
-use super::draw::{Canvas, Cut, Words, faint, plain, strong, styled};
+use super::draw::{Canvas, Cut, Words, faint, strong, styled};
 use super::keys::{self, Action, Binding};
 use super::screen::Screen;
 use super::state::App;
@@ -91,7 +91,7 @@ fn title(canvas: &mut Canvas, mut row: Rect, app: &App) {
 fn tabs(canvas: &mut Canvas, mut row: Rect, app: &App) {
     let (screens, report) = (app.screens(), &app.recording().report);
     let gravest = report.findings.first().map(|finding| finding.severity()).filter(|&level| level > Severity::Note);
-    let tab = |number: usize, screen: Screen, detail: u8| {
+    let tab = |number: usize, screen: Screen, (spaces, room): (u8, u16)| {
         let name = styled(
             format!("{screen:?}"),
             match (screen, gravest) {
@@ -99,15 +99,17 @@ fn tabs(canvas: &mut Canvas, mut row: Rect, app: &App) {
                 _ => theme::PLAIN,
             },
         );
-        match detail {
+        let name = if screen == app.screen { name } else { name.clipped(room) };
+        match spaces {
             3 => faint(format!(" {number} ")).then(name).plain("  "),
             2 => faint(format!(" {number} ")).then(name).plain(" "),
-            1 => faint(format!(" {number}")).then(name),
-            _ => plain(" ").then(name),
+            _ => faint(format!(" {number}")).then(name),
         }
     };
     let width = |detail| screens.iter().map(|&screen| tab(1, screen, detail).width()).sum::<u16>();
-    let detail = [3, 2, 1].into_iter().find(|&detail| width(detail) <= row.width).unwrap_or(0);
+    // The numbers are keys, so the other tabs' names give way first.
+    let mut details = [(3, row.width), (2, row.width)].into_iter().chain((1..=row.width).rev().map(|room| (1, room)));
+    let detail = details.find(|&detail| width(detail) <= row.width).unwrap_or((1, 0));
     for (&screen, number) in screens.iter().zip(1..) {
         let mut words = tab(number, screen, detail);
         if screen == app.screen {

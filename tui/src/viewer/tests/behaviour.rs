@@ -186,7 +186,7 @@ fn a_search_goes_round_the_source() {
 #[test]
 fn the_mouse_picks_tabs_runs_and_events_and_zooms_and_pans() {
     let mut app = two_runs();
-    let tab = place_of(&mut app, "Timeline");
+    let tab = place_of(&mut app, "2Time");
     mouse(&mut app, CLICK, tab);
     let (column, row) = place_of(&mut app, "columns_14");
     shows(mouse(&mut app, CLICK, (column + 1, row)), &["kernel columns_14_gpu  took 1.40 ms"]);
