@@ -34,3 +34,9 @@ fn cpp_programs_give_their_serial_answers() {
 fn fortran_programs_give_their_serial_answers() {
     give_their_serial_answers(Language::Fortran);
 }
+
+/// GCC's loop distribution crashes on a kernel of seed 297.
+#[test]
+fn a_loop_that_gcc_would_version_still_builds() {
+    check(Language::Cpp, 295..300, "-O2");
+}

@@ -44,7 +44,11 @@ impl Driver {
         };
         let mut command = self.link_command(link, scratch.path(), &stand_ins)?;
         adjust(command.arg("-o").arg(output));
-        let finished = finish(&mut command)?;
+        let mut finished = finish(&mut command)?;
+        // A loop that this pass has versioned is left for the vectoriser, which is off. The pass is worth having elsewhere.
+        if finished.messages.contains("in expand_LOOP_DIST_ALIAS") {
+            finished = finish(command.arg("-foffload-options=nvptx-none=-fdisable-tree-ldist"))?;
+        }
         if finished.succeeded {
             return Ok(finished);
         }
