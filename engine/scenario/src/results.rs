@@ -24,6 +24,11 @@ fn as_text(bytes: &[u8]) -> Option<String> {
     Some(encoding_rs::UTF_8.decode(bytes).0.into_owned()).filter(|text| !text.contains('\0'))
 }
 
+/// As text they would all look alike.
+fn undecodable(bytes: &[u8]) -> Vec<u8> {
+    bytes.utf8_chunks().flat_map(|chunk| chunk.invalid()).copied().collect()
+}
+
 impl Scenario {
     pub(crate) fn output(&self, strategy: &Strategy, printed: &str) -> Vec<Failure> {
         let mut failures = Vec::new();
@@ -60,11 +65,24 @@ fn fault_of(file: &PlacedFile, written: Option<&[u8]>, tolerance: Tolerance) -> 
         (_, None) => return Some((format!("the program did not write {name}"), String::new())),
         (Ok(expected), Some(actual)) => (expected, actual),
     };
-    if let Some((expected, actual)) = as_text(&expected).zip(as_text(actual)) {
-        let (line, detail) = difference(tolerance, &expected, &actual, "written")?;
-        return Some((format!("{name} differs from {reference} on its line {line}"), detail));
+    if let Some((own, written)) = as_text(&expected).zip(as_text(actual)) {
+        if let Some((line, detail)) = difference(tolerance, &own, &written, "written") {
+            return Some((format!("{name} differs from {reference} on its line {line}"), detail));
+        }
+        let differ = undecodable(&expected) != undecodable(actual) && own.contains(char::REPLACEMENT_CHARACTER);
+        return differ.then(|| (format!("{name} differs from {reference} in bytes that are not UTF-8"), String::new()));
     }
     let same = expected.iter().zip(actual).take_while(|(expected, actual)| expected == actual).count();
     let detail = "a file with zero bytes in it is taken for binary and must be the same\n";
     (expected != actual).then(|| (format!("{name} differs from {reference} at byte {same}"), detail.into()))
+}
+
+#[test]
+fn latin_1_letters_are_told_apart() {
+    let original = std::env::temp_dir().join(format!("accscope-reference-{}", std::process::id()));
+    std::fs::write(&original, b"caf\xe9 1.5\r\n").unwrap();
+    let file = PlacedFile { name: "out.txt".into(), original, line: 1 };
+    let faults = [b"caf\xe9 1.5\n", b"caf\xe8 1.5\n"].map(|it| fault_of(&file, Some(it), Tolerance::default()));
+    std::fs::remove_file(&file.original).unwrap();
+    assert_eq!(faults.map(|fault| fault.is_some()), [false, true]);
 }
