@@ -33,7 +33,7 @@ pub fn has_several_threads() -> bool {
 
 /// Whether this thread is in the runtime, as a signal handler or `free` may find it, or has none after a fork.
 pub fn is_inside() -> bool {
-    INSIDE.get() || crate::threads::is_child()
+    INSIDE.get() || is_child()
 }
 
 pub fn is_main_thread() -> bool {

@@ -229,7 +229,8 @@ impl Profile {
             + work.conversions as f64 * costs.conversion
             + work.barriers as f64 * costs.barrier;
         let overlapped = OVERLAPPED_PER_LOAD * work.global_loads.saturating_sub(work.load_rounds) as f64;
-        let awaited = (bookkeeping(work) - overlapped).max(LEAST_AWAITED * bookkeeping(work));
+        let bookkeeping = bookkeeping(work);
+        let awaited = (bookkeeping - overlapped).max(LEAST_AWAITED * bookkeeping);
         awaited * BOOKKEEPING_LATENCIES * costs.integer
             + arithmetic * DEPENDENT_ARITHMETIC
             + on_chip * ON_CHIP_LATENCIES * kernel.l1_latency_ns

@@ -19,7 +19,6 @@ use accscope_driver::{Identity, Tool};
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-// In the order that `--help` lists them.
 const ABOUT: &str = "\
 Runs OpenACC programs on a simulated or a real GPU, and shows what every directive did.
 
@@ -36,6 +35,7 @@ pub struct Cli {
     pub command: Command,
 }
 
+// In the order that `--help` lists them.
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Args),

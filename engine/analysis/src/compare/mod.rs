@@ -191,7 +191,7 @@ impl Run {
             gap > LEAST_NOISE_NS + least.min(SHORT_NS) + least / 5
                 && (gap > least.saturating_mul(2).min(STALL_NS) || in_lines() > gap / 2)
         };
-        if !finished().any(is_slower) || finished().any(|it| it.run.device != runs[0].report.run.device) {
+        if finished().any(|it| it.run.device != runs[0].report.run.device) {
             return Vec::new();
         }
         (0..runs.len()).filter(|&run| is_slower(&runs[run].report)).collect()

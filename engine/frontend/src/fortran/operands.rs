@@ -193,7 +193,7 @@ impl Operands<'_> {
         let routine = if self.scope.is_object(&symbol.of) { "acs_object_array" } else { "acs_array" };
         let scalar = format!("call acs_scalar({index}_4, acs_loc({expr}), acs_bits({expr},8), {slot})");
         // A function's result may have strides, and a constant has no address.
-        let is_plain = !["RESULT", "FUNCTION", "PARAMETER"].iter().any(|it| data.parts[0].1.has(it));
+        let is_plain = !data.parts[0].1.has_any("RESULT FUNCTION PARAMETER");
         let call = match (&symbol.shape, data.subscripts(last)) {
             (Shape::AssumedRank, _) => return Err(format!("`{expr}`, which has an assumed rank")),
             (Shape::Scalar, _) => scalar,

@@ -122,8 +122,7 @@ pub extern "C" fn finish(context: &mut Context) {
     context.finish_lanes();
 }
 
+// The words of a frame, which goes on with constants and working space.
 pub const SHARED_REQUESTS: usize = 0;
-
 pub const BUDGET_LEFT: usize = 1;
-
 pub const FIRST_SCALAR: usize = 2;

@@ -26,8 +26,6 @@ const BUDGET: Register = R14;
 const SPENT: Register = R15;
 const PRESERVED: [Register; 6] = [CONTEXT, FRAME, ROWS, VISITS, SPENT, BUDGET];
 
-// The words of a frame, which goes on with constants and working space.
-
 /// In place of an exit's number, when no lanes are left.
 pub const FINISHED: u32 = u32::MAX;
 
